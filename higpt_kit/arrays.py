@@ -1,0 +1,65 @@
+"""Small vectorised building blocks."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray  # shapes and types are given where each array is declared
+
+
+def starts_of(counts: Array) -> Array:
+    return np.cumsum(counts) - counts
+
+
+def expand(counts: Array) -> tuple[Array, Array]:
+    """For counts [2, 0, 1]: the owners [0, 0, 2] and each item's position within its owner, [0, 1, 0]."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - starts_of(counts)[owner]
+
+
+def rank_in_group(group: Array, key: Array) -> Array:
+    """Each item's rank, from 0, among the items of its group in ascending order of `key`."""
+    order = np.lexsort((key, group))
+    ordered = group[order]
+    rank = np.empty(len(order), dtype=np.int64)
+    rank[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
+    return rank
+
+
+def find(ordered: Array, keys: Array) -> Array:
+    """The position of each key in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(np.shape(keys), -1)
+    at = np.minimum(np.searchsorted(ordered, keys), len(ordered) - 1)
+    return np.where(ordered[at] == keys, at, -1)
+
+
+def uniform(*keys: Array | int) -> Array:
+    """Numbers in (0, 1) that depend only on the keys at the same position (SplitMix64).
+
+    Unlike a generator's, an item's draw does not change when other items come or go.
+    """
+    state = np.zeros(1, dtype=np.uint64)
+    for key in keys:
+        state = state + np.asarray(key).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        state ^= state >> np.uint64(31)
+    return ((state >> np.uint64(12)).astype(np.float64) + 0.5) / 2.0**52
+
+
+def hash_texts(texts: Iterable[str], size: int = 8) -> Array:
+    """Stable hashes: integers for 8 bytes, byte strings otherwise."""
+    digests = b"".join(blake2b(text.encode(), digest_size=size).digest() for text in texts)
+    return np.frombuffer(digests, dtype="<u8" if size == 8 else f"S{size}")
+
+
+def generator(seed: int, *purpose: object) -> np.random.Generator:
+    """An independent random stream for each purpose."""
+    return np.random.default_rng([seed, int(hash_texts([" ".join(map(str, purpose))])[0])])
+
+
+def unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)

@@ -1,0 +1,1 @@
+"""The leakage check, evaluation lines, controls and the report."""

@@ -1,0 +1,1 @@
+"""The graph store, its files, splits and the neighbour sampler."""

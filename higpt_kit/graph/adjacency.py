@@ -1,0 +1,62 @@
+"""A graph's edges indexed by node. Each edge appears twice, once from each end."""
+
+from functools import cached_property
+
+import numpy as np
+
+from higpt_kit.arrays import Array, find
+from higpt_kit.graph.store import Graph
+
+
+class Adjacency:
+    """Entries (node, arm, other), sorted by node, then arm, then time.
+
+    An arm is a relation as seen from one end: 2r from the source and 2r + 1 from the target. A symmetric
+    relation has only arm 2r. A group is the entries of one node under one arm.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        edges = graph.edges
+        self.graph, self.size, self.arms = graph, len(graph.nodes), 2 * len(graph.relations)
+        node = np.concatenate([edges.source, edges.target])
+        arm = np.concatenate([2 * edges.relation, self.backward(edges.relation)])
+        key = node * self.arms + arm
+        if graph.timed:
+            order = np.lexsort((np.tile(np.nan_to_num(edges.time, nan=-np.inf), 2), key))
+        else:
+            order = np.argsort(key, kind="stable")
+        self.node, self.arm, key = node[order], arm[order], key[order]
+        self.other = np.concatenate([edges.target, edges.source])[order]
+        self.edge = order % max(len(edges), 1)
+        self.degree = np.bincount(self.node, minlength=self.size)
+        self.start = np.cumsum(self.degree) - self.degree
+        self.group_start = np.flatnonzero(np.diff(key, prepend=-1))
+        self.group_size = np.diff(self.group_start, append=len(key))
+        self.group_key = key[self.group_start]
+        self.group_node, self.group_arm = self.node[self.group_start], self.arm[self.group_start]
+
+    def backward(self, relation: Array) -> Array:
+        """A relation's arm as seen from its target."""
+        return 2 * relation + ~self.graph.symmetric[relation]
+
+    def opposite(self, arm: Array) -> Array:
+        return np.where(self.graph.symmetric[arm // 2], arm, arm ^ 1)
+
+    def group(self, node: Array, arm: Array) -> Array:
+        """The group of each node under each arm, or -1."""
+        return find(self.group_key, node * self.arms + arm)
+
+    def count(self, group: Array) -> Array:
+        return self._padded_size[group]
+
+    @cached_property
+    def _padded_size(self) -> Array:
+        return np.append(self.group_size, 0)
+
+    @cached_property
+    def entry_group(self) -> Array:
+        return np.repeat(np.arange(len(self.group_size)), self.group_size)
+
+    @cached_property
+    def arm_size(self) -> Array:
+        return np.bincount(self.arm, minlength=self.arms)

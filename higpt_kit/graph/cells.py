@@ -1,0 +1,91 @@
+"""Numbers, times and split names as people type them. What could mean two things is refused, never guessed."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+from dateutil import parser
+
+from higpt_kit.arrays import Array
+from higpt_kit.graph.store import TEST, TRAIN, UNSET, VALID
+from higpt_kit.graph.tables import Table
+
+_SPLITS = {"": UNSET, "train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
+_SPLITS |= dict.fromkeys(("valid", "validation", "val", "dev"), VALID)
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"})
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.I)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})\b")
+
+
+def read_splits(table: Table) -> Array:
+    values, code = table.codes("split")
+    for index, value in enumerate(values):
+        if value.casefold() not in _SPLITS:
+            table.refuse(code == index, f"split is {value!r}. Write train, valid or test, or leave it empty.")
+    return np.array([_SPLITS[value.casefold()] for value in values], dtype=np.int8)[code]
+
+
+def read_weights(table: Table) -> Array:
+    values, code = table.codes("weight")
+    weights = np.nan_to_num(_numbers(table, "weight", values, code), nan=1.0).astype(np.float32)[code]
+    if (weights < 0).any():
+        table.refuse(weights < 0, "the weight is negative. Give edges of the opposite meaning their own relation.")
+    return weights
+
+
+def read_times(table: Table) -> tuple[Array, bool]:
+    """Each row's time or NaN, and whether they were dates. Dates become seconds since 1970; numbers stay."""
+    values, code = table.codes("time")
+    if all(value.casefold() in _MISSING or _NUMBER.fullmatch(value) for value in values):
+        return _numbers(table, "time", values, code)[code], False
+    day_first = _day_first(table, values, code)
+    seconds = np.full(len(values), np.nan)
+    for index, value in enumerate(values):
+        if value.casefold() not in _MISSING:
+            try:
+                seconds[index] = parse_date(value, day_first)
+            except (ValueError, OverflowError):
+                table.refuse(code == index, f"time {value!r} is not a whole date. Write it as 2024-12-31.")
+    return seconds[code], True
+
+
+def parse_date(value: str, day_first: bool = False) -> float:
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        value = re.sub("[年月]", "-", value).replace("日", "")
+        day_first = day_first and bool(_DAY_OR_MONTH_FIRST.match(value))
+        # dateutil fills in what is missing, so two different defaults expose it.
+        moment, other = (parser.parse(value, dayfirst=day_first, default=datetime(2000 + k, k, 1)) for k in (1, 3))
+        if moment != other:
+            raise ValueError(value) from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _day_first(table: Table, values: Sequence[str], code: Array) -> bool:
+    """Settle 01/02/2024 by the column's other dates."""
+    found = {index: match for index, value in enumerate(values) if (match := _DAY_OR_MONTH_FIRST.match(value))}
+    days = any(int(match[1]) > 12 for match in found.values())
+    months = any(int(match[3]) > 12 for match in found.values())
+    if days == months:
+        for index, match in found.items():
+            if int(match[1]) != int(match[3]):
+                cause = f"the dates don't show whether day or month comes first in {values[index]!r}."
+                table.refuse(code == index, f"{cause} Write them as 2024-12-31.")
+    return days
+
+
+def _numbers(table: Table, name: str, values: Sequence[str], code: Array) -> Array:
+    decimal_comma = any("," in value and _NUMBER.fullmatch(value) and not _THOUSANDS.fullmatch(value) for value in values)
+    numbers = np.full(len(values), np.nan)
+    for index, value in enumerate(values):
+        if value.casefold() in _MISSING:
+            continue
+        if not _NUMBER.fullmatch(value):
+            table.refuse(code == index, f"{name} {value!r} is not a plain number. Write it as 1234.5.")
+        if ("." if decimal_comma else ",") in value:
+            table.refuse(code == index, f"{name} {value!r} could hold a decimal or a thousands mark. Write 1234.5.")
+        numbers[index] = float(value.replace(",", "."))
+    return numbers

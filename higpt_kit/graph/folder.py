@@ -1,0 +1,189 @@
+"""Reading and validating a graph folder."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from higpt_kit import shipped
+from higpt_kit.arrays import Array
+from higpt_kit.errors import InputError, suggest
+from higpt_kit.graph.cells import read_splits, read_times, read_weights
+from higpt_kit.graph.relations import MAX_RELATIONS, HeldOut, Relation, RelationTable
+from higpt_kit.graph.store import Edges, Graph, Label, Nodes
+from higpt_kit.graph.tables import SUFFIXES, Table, find_table, read_table
+from higpt_kit.graph.text import clean, words
+from higpt_kit.yamlfile import Document, read_yaml
+
+NODE_COLUMNS = ("id", "type", "text"), ("label", "split", "time")
+EDGE_COLUMNS = ("source_type", "relation", "target_type", "source_id", "target_id"), ("split", "time", "weight")
+MAX_NODES = int((2**63 / (2 * MAX_RELATIONS)) ** 0.5)  # so that a triple fits one integer
+MAX_TYPES = 1000
+
+
+def locate(graph: str | Path) -> Path:
+    """A graph's folder: the path itself, or the bundled graph of that name."""
+    for folder in (Path(graph).expanduser(), shipped.RECIPES / graph):
+        if folder.is_dir():
+            return folder
+    raise InputError(f"{graph} is not a folder. Give one that holds nodes, edges and relations.yaml.")
+
+
+def is_bundled(folder: Path) -> bool:
+    return folder.resolve().parent == shipped.RECIPES
+
+
+def table_path(folder: Path, relations: str | Path | None) -> Path:
+    if relations is not None:
+        return Path(relations).expanduser()
+    return shipped.TABLES / f"{folder.resolve().name}.yaml" if is_bundled(folder) else folder / "relations.yaml"
+
+
+def load_graph(graph: str | Path, relations: str | Path | None = None) -> Graph:
+    """Read a graph folder; `relations` names a relation table other than its own."""
+    folder = locate(graph)
+    node_table, edge_table = (read_table(_needed(folder, stem), *columns) for stem, columns in _TABLES)
+    document = read_yaml(table_path(folder, relations))
+    table = document.validate(RelationTable)
+    nodes, node_dates = _read_nodes(node_table)
+    labels, label = _read_labels(node_table, nodes, table, document)
+    entries = tuple(Relation.named(name, entry) for name, entry in sorted(table.relations.items()))
+    none = Edges.of(*np.zeros((3, 0)))
+    bare = Graph(folder.resolve().name, nodes, none, none, entries, labels, label, read_splits(node_table))
+    edges, dates = _read_edges(edge_table, node_table, bare, document)
+    if dates != node_dates and not np.isnan(edges.time).all() and not np.isnan(nodes.time).all():
+        edge_table.refuse(~np.isnan(edges.time), "nodes and edges give time differently. Use dates or numbers in both.")
+    whole = replace(bare, edges=merge_repeats(bare, edges), dates=dates, held_out=_read_held_out(folder, bare))
+    if path := find_table(folder, "negatives"):
+        negatives, _ = _read_edges(read_table(path, *EDGE_COLUMNS), node_table, bare, None)
+        # An edge that the graph holds is true, whatever the list of negatives says.
+        negatives = negatives[~whole.holds(negatives.source, negatives.relation, negatives.target)]
+        whole = replace(whole, negatives=merge_repeats(bare, negatives))
+    return whole
+
+
+_TABLES = ("nodes", NODE_COLUMNS), ("edges", EDGE_COLUMNS)
+
+
+def _needed(folder: Path, stem: str) -> Path:
+    if path := find_table(folder, stem):
+        return path
+    raise InputError(f"{folder} has no {stem} table. Add {stem}{', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}.")
+
+
+def _node_keys(table: Table, kind: str, name: str) -> pa.ChunkedArray:
+    return pc.binary_join_element_wise(table.columns[kind], table.columns[name], "\x1f")
+
+
+def _one_spelling(table: Table, what: str, values: list[str], code: Array) -> None:
+    """Refuse `Movie` beside `movie`, which would silently be two things."""
+    seen: dict[str, int] = {}
+    for index in np.argsort(-np.bincount(code[code >= 0], minlength=len(values)), kind="stable"):
+        if (usual := seen.setdefault(values[index].casefold(), index)) != index:
+            table.refuse(code == index, f"{what} {values[index]!r} is elsewhere {values[usual]!r}. Use one spelling.")
+
+
+def _read_nodes(table: Table) -> tuple[Nodes, bool]:
+    if not 0 < len(table) <= MAX_NODES:
+        raise InputError(f"{table.path} has {len(table):,} nodes. A graph needs from 1 to {MAX_NODES:,}.")
+    for name in ("id", "type"):
+        if (empty := pc.equal(table.columns[name], "").to_numpy()).any():
+            table.refuse(empty, f"the {name} is empty. Fill it in or remove the row.")
+    keys = _node_keys(table, "type", "id")
+    first = pc.index_in(keys, keys).to_numpy()
+    if (repeated := first != np.arange(len(first))).any():
+        row = int(repeated.argmax())
+        cause = f"duplicate id {table.cell('id', row)!r}, first given at {table.where(first[row])}."
+        table.refuse(repeated, f"{cause} Ids must be unique within a type: merge the rows or rename one.")
+    types, kind = table.codes("type")
+    if len(types) > MAX_TYPES:
+        raise InputError(f"{table.path} has {len(types):,} node types; the limit is {MAX_TYPES:,}. Check the header.")
+    _one_spelling(table, "the type", types, kind)
+    time, dates = read_times(table)
+    reserved = {*NODE_COLUMNS[0], *NODE_COLUMNS[1]}
+    features = {name: column.to_numpy() for name, column in table.columns.items() if name not in reserved}
+    text = [clean(cell) for cell in table.columns["text"].to_pylist()]
+    return Nodes(table.columns["id"].to_pylist(), tuple(types), kind, text, time, features), dates
+
+
+def _read_labels(table: Table, nodes: Nodes, words_of: RelationTable, source: Document) -> tuple[tuple[Label, ...], Array]:
+    for kind in words_of.labels:
+        if kind not in nodes.types:
+            raise InputError(f"{source.where('labels', kind)}: no node has type {kind!r}. {suggest(kind, nodes.types)}")
+    values, code = table.codes("label")
+    labels: list[Label] = []
+    label = np.full(len(nodes), -1)
+    for index, kind in enumerate(nodes.types):
+        rows = (nodes.type == index) & (code != (0 if values[0] == "" else -1))
+        used, local = np.unique(code[rows], return_inverse=True)
+        label[rows] = len(labels) + local
+        names = [values[value] for value in used]
+        _one_spelling(table, "the label", names, np.where(rows, label - len(labels), -1))
+        labels += [Label(kind, name, words_of.labels.get(kind, {}).get(name, words(name))) for name in names]
+    return tuple(labels), label
+
+
+def _read_edges(table: Table, node_table: Table, graph: Graph, source: Document | None) -> tuple[Edges, bool]:
+    names, code = table.codes("relation")
+    for index, name in enumerate(names):
+        if name not in graph.relation_index:
+            remedy = f"Describe it under `relations:`. {suggest(name, graph.relation_index)}"
+            table.refuse(code == index, f"relation {name!r} is missing from the relation table. {remedy}")
+    relation = np.array([graph.relation_index[name] for name in names], dtype=np.int64)[code]
+    ends = [_find_ends(table, side, node_table, graph.nodes) for side in ("source", "target")]
+    time, dates = read_times(table)
+    edges = Edges(ends[0], relation, ends[1], read_splits(table), time, read_weights(table), np.arange(len(table)))
+    if source is not None:
+        _check_end_types(table, edges, graph, source)
+    return edges, dates
+
+
+def _find_ends(table: Table, side: str, node_table: Table, nodes: Nodes) -> Array:
+    found = pc.index_in(_node_keys(table, f"{side}_type", f"{side}_id"), _node_keys(node_table, "type", "id"))
+    end = pc.fill_null(found, -1).to_numpy().astype(np.int64)
+    if (end < 0).any():
+        kind, name = (table.cell(f"{side}_{column}", int(end.argmin())) for column in ("type", "id"))
+        remedy = "Add the node or remove the edge." if kind in nodes.types else suggest(kind, nodes.types)
+        table.refuse(end < 0, f"the {side} {name!r} of type {kind!r} is no node of {node_table.path.name}. {remedy}")
+    return end
+
+
+def _check_end_types(table: Table, edges: Edges, graph: Graph, source: Document) -> None:
+    if (misfit := ~graph.fits(edges.source, edges.relation, edges.target)).any():
+        edge = edges[misfit][:1]
+        name = graph.relations[edge.relation[0]].name
+        kinds = " to ".join(repr(graph.nodes.key(end[0])[0]) for end in (edge.source, edge.target))
+        cause = f"{name} goes from {kinds} here, which its entry ({source.where('relations', name)}) does not allow."
+        table.refuse(misfit, f"{cause} Swap the ends, or change the entry's `source` and `target`.")
+
+
+def merge_repeats(graph: Graph, edges: Edges) -> Edges:
+    """One edge for its repeats, with their weights added, their earliest time and their earliest split."""
+    if not len(edges):
+        return edges
+    keys = graph.keys(edges.source, edges.relation, edges.target)
+    order = np.argsort(keys, kind="stable")
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    return replace(
+        edges[order[starts]],
+        split=np.minimum.reduceat(edges.split[order], starts),
+        time=np.fmin.reduceat(edges.time[order], starts),
+        weight=np.add.reduceat(edges.weight[order], starts),
+    )
+
+
+def _read_held_out(folder: Path, graph: Graph) -> HeldOut | None:
+    if not (folder / "split.yaml").exists():
+        return None
+    document = read_yaml(folder / "split.yaml")
+    held_out = document.validate(HeldOut)
+    for side, names in held_out:
+        for index, name in enumerate(names):
+            place = document.where(side, index)
+            if name not in graph.relation_index:
+                raise InputError(f"{place}: {name!r} is not in the relation table. {suggest(name, graph.relation_index)}")
+            if side == "test" and name in held_out.valid:
+                raise InputError(f"{place}: {name!r} is under both valid and test. Keep one.")
+    return held_out

@@ -1,0 +1,149 @@
+"""Splitting relations, edges and labels, and the views of a graph that each phase may see."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from higpt_kit.arrays import Array, hash_texts, uniform
+from higpt_kit.errors import InputError, suggest
+from higpt_kit.graph.kinship import families, wording
+from higpt_kit.graph.relations import HeldOut, Relation
+from higpt_kit.graph.store import TEST, TRAIN, UNSET, VALID, Edges, Graph
+from higpt_kit.graph.text import fold, mentions, words
+
+HELD_OUT_SHARE = 0.15
+MIN_TEST_RELATIONS = 3
+MIN_EDGES = 20  # for a relation to be worth holding out
+EDGE_CUTS = (0.8, 0.9)
+LABEL_CUTS = (0.7, 0.85)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A graph whose every edge and label has a split, and its held-out relations."""
+
+    graph: Graph
+    held_out: HeldOut
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def side(self) -> Array:
+        """[relations]: TRAIN, VALID or TEST."""
+        valid, test = self.held_out.valid, self.held_out.test
+        return np.array([TEST if name in test else VALID if name in valid else TRAIN for name in self.graph.relation_index])
+
+    def view(self, upto: int) -> Graph:
+        """A graph from which every later split is gone: its relations, descriptions, edges and labels.
+
+        `view(TRAIN)` is what training receives, and `view(VALID)` what chooses and calibrates the model.
+        """
+        graph, kept = self.graph, self.side <= upto
+        hidden = [name for name, keep in zip(graph.relation_index, kept, strict=True) if not keep]
+        relations = tuple(_unname(relation, hidden) for relation, keep in zip(graph.relations, kept, strict=True) if keep)
+
+        def visible(edges: Edges) -> Edges:
+            edges = edges[kept[edges.relation] & (edges.split <= upto)]
+            return replace(edges, relation=(np.cumsum(kept) - 1)[edges.relation])
+
+        known = (graph.label >= 0) & (graph.label_split <= upto)
+        used = np.unique(graph.label[known])
+        return replace(
+            graph,
+            edges=visible(graph.edges),
+            negatives=visible(graph.negatives),
+            relations=relations,
+            labels=tuple(graph.labels[index] for index in used),
+            label=np.where(known, np.searchsorted(used, graph.label), -1),
+            held_out=None,
+        )
+
+
+def names_any(text: str | None, names: list[str]) -> list[str]:
+    """The relation names that a text mentions."""
+    folded = fold(text or "")
+    return [name for name in names if mentions(folded, fold(name)) or mentions(folded, fold(words(name)))]
+
+
+def _unname(relation: Relation, hidden: list[str]) -> Relation:
+    update = {"inverse": None} if relation.inverse in hidden else {}
+    if relation.contrast and names_any(relation.contrast, hidden):
+        update["contrast"] = None
+    return relation.model_copy(update=update)
+
+
+def make_split(graph: Graph, holdout: HeldOut | Literal["auto", "none"], seed: int) -> Split:
+    notes: tuple[str, ...] = ()
+    if isinstance(holdout, HeldOut):
+        for name in (*holdout.valid, *holdout.test):
+            if name not in graph.relation_index:
+                raise InputError(f"holdout: {name!r} is not in the relation table. {suggest(name, graph.relation_index)}")
+        held_out = holdout
+    elif holdout == "none":
+        held_out, notes = HeldOut(), ("holdout=none trains on every relation, so only the seen line is measured.",)
+    elif graph.held_out is not None:
+        held_out = graph.held_out
+    else:
+        held_out, notes = _choose_relations(graph, seed)
+    labelled = graph.label >= 0
+    when = graph.nodes.time if graph.timed else np.full(len(labelled), np.nan)
+    label_split = np.full(len(labelled), UNSET, dtype=np.int8)
+    label_split[labelled] = _assign(
+        graph.label_split[labelled], when[labelled], uniform(seed, graph.nodes.hashes[labelled]), LABEL_CUTS
+    )
+    edges, negatives = (_split_edges(graph, part, seed) for part in (graph.edges, graph.negatives))
+    return Split(replace(graph, edges=edges, negatives=negatives, label_split=label_split), held_out, notes)
+
+
+def pair_draw(graph: Graph, edges: Edges, *keys: int) -> Array:
+    """A draw for each edge that is the same for all edges between two nodes, so mirrors and inverses go together."""
+    first, second = graph.nodes.hashes[edges.source], graph.nodes.hashes[edges.target]
+    return uniform(*keys, np.minimum(first, second), np.maximum(first, second))
+
+
+def _split_edges(graph: Graph, edges: Edges, seed: int) -> Edges:
+    return replace(edges, split=_assign(edges.split, edges.time, pair_draw(graph, edges, seed), EDGE_CUTS))
+
+
+def _assign(given: Array, time: Array, draw: Array, cuts: tuple[float, float]) -> Array:
+    """Keep the splits that were given. Where none were, follow time if there is any, else the draw."""
+    if np.isin(given, (VALID, TEST)).any():
+        return np.where(given == UNSET, TRAIN, given).astype(np.int8)
+    dated = np.sort(time[~np.isnan(time)])
+    if len(dated) and dated[0] < dated[-1]:
+        # Ties stay together, and the first moment is always training's.
+        limits = np.maximum(dated[(np.array(cuts) * len(dated)).astype(int)], dated[dated > dated[0]][0])
+        chosen = np.where(np.isnan(time), TRAIN, np.searchsorted(limits, time, side="right"))
+    else:
+        chosen = np.searchsorted(cuts, draw)
+    return np.where(given == UNSET, chosen, given).astype(np.int8)
+
+
+def _choose_relations(graph: Graph, seed: int) -> tuple[HeldOut, tuple[str, ...]]:
+    """70 : 15 : 15 by family. Test gets a frequent family and one that resembles another; the largest always trains."""
+    names, counts, family = list(graph.relation_index), graph.edge_counts, families(graph)
+    size = np.bincount(family, weights=counts)
+    by_size = [int(index) for index in np.argsort(-size, kind="stable") if counts[family == index].max() >= MIN_EDGES]
+    if len(by_size) < MIN_TEST_RELATIONS + 3:
+        return HeldOut(), (
+            f"No relation is held out: that takes {MIN_TEST_RELATIONS + 3} unrelated relations of {MIN_EDGES} edges or "
+            f"more, and the graph has {len(by_size)}. To measure one anyway, set holdout=NAME.",
+        )
+    draw = uniform(seed, hash_texts(names))
+    free = sorted(by_size[1:], key=lambda index: draw[family == index].min())
+    frequent = next(index for index in free if index in by_size[: max(len(by_size) // 4, 2) + 1])
+    alike = np.where(family[:, None] == family, 0, wording([relation.text for relation in graph.relations]))
+    alike[:, family == frequent] = 0
+    others = [index for index in free if index != frequent]
+    closest = sorted(others, key=lambda index: -alike[family == index].max())[: max(len(others) // 4, 1)]
+    similar = next(index for index in others if index in closest)
+    model = family[alike[family == similar].max(axis=0).argmax()]  # what `similar` resembles, so it has to train
+    queue = [frequent, similar, *(index for index in others if index not in (similar, model))]
+    wanted = HELD_OUT_SHARE * min(len(names), 2 * len(by_size))
+    tests = max(MIN_TEST_RELATIONS, round(wanted))
+    test, valid = queue[:tests], queue[tests : tests + max(1, round(wanted))]
+    return HeldOut(
+        valid=tuple(name for name, index in zip(names, family, strict=True) if index in valid),
+        test=tuple(name for name, index in zip(names, family, strict=True) if index in test),
+    ), ()

@@ -1,0 +1,177 @@
+"""The one graph type. Arrays are never changed in place; a view is a new `Graph` that shares them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from higpt_kit.arrays import Array, find, hash_texts
+from higpt_kit.graph.relations import HeldOut, Relation
+from higpt_kit.graph.text import short_name, words
+
+SPLITS = ("train", "valid", "test")
+TRAIN, VALID, TEST = range(3)
+UNSET = 3  # greater than the rest, so that the least split of an edge's repeats is the one to keep
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """What is known of the nodes whatever the split."""
+
+    ids: Sequence[str]
+    types: tuple[str, ...]
+    type: Array  # [nodes] index into `types`
+    text: Sequence[str]
+    time: Array  # [nodes], NaN where undated
+    features: dict[str, Array] = field(default_factory=dict)  # name -> [nodes] strings, as typed
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def hashes(self) -> Array:
+        """[nodes]: an identity that does not depend on the order of the file."""
+        return hash_texts(f"{self.types[kind]}\x1f{name}" for kind, name in zip(self.type, self.ids, strict=True))
+
+    @cached_property
+    def by_id(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for index, name in enumerate(self.ids):
+            found.setdefault(name, []).append(index)
+        return found
+
+    @cached_property
+    def by_type(self) -> tuple[Array, Array]:
+        """Node indices ordered by type, and the count of each type."""
+        return np.argsort(self.type, kind="stable"), np.bincount(self.type, minlength=len(self.types))
+
+    def key(self, node: int) -> list[str]:
+        return [self.types[self.type[node]], self.ids[node]]
+
+    def words(self, node: int) -> str:
+        """A node's text; one without any is known by its type."""
+        return self.text[node] or words(self.types[self.type[node]])
+
+    def name(self, node: int) -> str:
+        return short_name(self.text[node]) or " ".join(self.key(node))
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """Parallel arrays, each [edges]."""
+
+    source: Array
+    relation: Array
+    target: Array
+    split: Array
+    time: Array  # NaN where undated
+    weight: Array
+    row: Array  # the row of the file, or -1
+
+    @classmethod
+    def of(cls, source: Array, relation: Array, target: Array, time: Array | None = None) -> Self:
+        size = len(source)
+        when = np.full(size, np.nan) if time is None else time
+        ends = (np.asarray(part, dtype=np.int64) for part in (source, relation, target))
+        return cls(*ends, np.full(size, UNSET, np.int8), when, np.ones(size, np.float32), np.full(size, -1))  # type: ignore[call-arg]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, which: Array | slice) -> Self:
+        return type(self)(*(getattr(self, column.name)[which] for column in fields(self)))
+
+    def __add__(self, other: Self) -> Self:
+        names = [column.name for column in fields(self)]
+        return type(self)(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+
+
+@dataclass(frozen=True)
+class Label:
+    type: str  # each node type has its own label set
+    name: str
+    words: str
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    name: str
+    nodes: Nodes
+    edges: Edges
+    negatives: Edges
+    relations: tuple[Relation, ...]
+    labels: tuple[Label, ...]
+    label: Array  # [nodes] index into `labels`, or -1
+    label_split: Array  # [nodes]
+    held_out: HeldOut | None = None  # from split.yaml
+    dates: bool = False  # whether times are seconds since 1970, read from dates
+
+    @cached_property
+    def relation_index(self) -> dict[str, int]:
+        return {relation.name: index for index, relation in enumerate(self.relations)}
+
+    @cached_property
+    def symmetric(self) -> Array:
+        return np.array([relation.symmetric for relation in self.relations], dtype=bool)
+
+    @cached_property
+    def edge_counts(self) -> Array:
+        return np.bincount(self.edges.relation, minlength=len(self.relations))
+
+    @cached_property
+    def timed(self) -> bool:
+        """Whether time orders any two edges."""
+        times = self.edges.time[~np.isnan(self.edges.time)]
+        return bool(len(times) and times.min() < times.max())
+
+    @cached_property
+    def end_types(self) -> Array:
+        """[2, relations, types]: what may be a source, and a target. From the table, else the edges, else any type."""
+        allowed = np.zeros((2, len(self.relations), len(self.nodes.types)), dtype=bool)
+        for side, end in enumerate((self.edges.source, self.edges.target)):
+            allowed[side, self.edges.relation, self.nodes.type[end]] = True
+        for index, relation in enumerate(self.relations):
+            for side, declared in enumerate((relation.source, relation.target)):
+                if declared:
+                    allowed[side, index] = [kind in declared for kind in self.nodes.types]
+                elif not allowed[side, index].any():
+                    allowed[side, index] = True
+        allowed[:, self.symmetric] = allowed[:, self.symmetric].any(axis=0)
+        return allowed
+
+    def fits(self, source: Array, relation: Array, target: Array) -> Array:
+        kind = self.nodes.type
+        return self.end_types[0, relation, kind[source]] & self.end_types[1, relation, kind[target]]
+
+    @cached_property
+    def label_type(self) -> Array:
+        return np.array([self.nodes.types.index(label.type) for label in self.labels], dtype=np.int64)
+
+    def keys(self, source: Array, relation: Array, target: Array) -> Array:
+        """One integer a triple; a symmetric edge has the same one both ways."""
+        swap = self.symmetric[relation] & (source > target)
+        first, second = np.where(swap, target, source), np.where(swap, source, target)
+        return (first * len(self.nodes) + second) * len(self.relations) + relation
+
+    def pair_keys(self, source: Array, target: Array) -> Array:
+        """One integer an unordered pair of nodes."""
+        return np.minimum(source, target) * len(self.nodes) + np.maximum(source, target)
+
+    @cached_property
+    def _edge_keys(self) -> Array:
+        return np.sort(self.keys(self.edges.source, self.edges.relation, self.edges.target))
+
+    def holds(self, source: Array, relation: Array, target: Array) -> Array:
+        """Whether each triple is an edge. The arguments broadcast."""
+        return find(self._edge_keys, self.keys(source, relation, target)) >= 0
+
+    def show(self, source: int, relation: int, target: int) -> str:
+        return f"{self.nodes.ids[source]} -{self.relations[relation].name}-> {self.nodes.ids[target]}"
+
+    def with_edges(self, edges: Edges) -> Self:
+        return replace(self, edges=edges)
+
+    def with_labels(self, visible: Array) -> Self:
+        return replace(self, label=np.where(visible, self.label, -1))

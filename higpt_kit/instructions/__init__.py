@@ -1,0 +1,1 @@
+"""Prompt templates, the task mixer and tokenisation."""

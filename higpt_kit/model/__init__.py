@@ -1,0 +1,1 @@
+"""Text encoder, evidence, relation layer, graph encoder, heads and the graph LLM."""

@@ -1,0 +1,72 @@
+"""The one sentence-transformers model that reads nodes, descriptions, node types and labels."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from higpt_kit.arrays import Array
+from higpt_kit.model.pretrained import ModelRef, fetching
+from higpt_kit.model.text_cache import TextCache
+from higpt_kit.progress import track
+
+MAX_TOKENS = 256
+_CHUNK = 8192  # texts between writes to the cache, so that an interruption loses little
+
+
+class TextEncoder:
+    def __init__(self, ref: ModelRef, device: torch.device, dtype: torch.dtype) -> None:
+        self.ref, self.device, self.dtype = ref, device, dtype
+        self.cache = TextCache(f"{ref.revision} {dtype} {MAX_TOKENS}")
+
+    @cached_property
+    def model(self) -> Any:
+        """Loaded, like its library, only when some text is not in the cache."""
+        from sentence_transformers import SentenceTransformer
+
+        with fetching("text.model", self.ref.name):
+            model = SentenceTransformer(
+                self.ref.name,
+                revision=self.ref.hub_revision,
+                device=str(self.device),
+                model_kwargs={"use_safetensors": True},
+            )
+        model.max_seq_length = min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS)
+        return model.to(self.dtype).eval()
+
+    def encode(self, texts: Sequence[str]) -> Array:
+        """Unit vectors, [texts, width], rounded to half precision whether they come from the cache or not."""
+        distinct = list(dict.fromkeys(texts or [""]))
+        vectors = self.cache.get(distinct)
+        missing = sorted((text for text in distinct if text not in vectors), key=len)
+        for start in track(range(0, len(missing), _CHUNK), "Encoding text"):
+            fresh = {}
+            for batch in self._batches(missing[start : start + _CHUNK]):
+                fresh.update(zip(batch, self._embed(batch), strict=True))
+            self.cache.put(fresh)
+            vectors |= fresh
+        width = len(vectors[distinct[0]])
+        return np.array([vectors[text] for text in texts], dtype=np.float32).reshape(-1, width)
+
+    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
+        """Batches of nearly equal token counts, sized to stay in a CPU's cache or to fill a GPU."""
+        budget = 1024 if self.device.type == "cpu" else 65_536
+        lengths = [len(ids) for ids in self.model.tokenizer(texts, truncation=True, max_length=MAX_TOKENS)["input_ids"]]
+        batch: list[str] = []
+        for index in np.argsort(lengths, kind="stable"):
+            if batch and (len(batch) + 1) * lengths[index] > budget:
+                yield batch
+                batch = []
+            batch.append(texts[index])
+        yield batch
+
+    @torch.inference_mode()
+    def _embed(self, batch: list[str]) -> Array:
+        vectors = self.model(self.features(batch))["sentence_embedding"].float()
+        return torch.nn.functional.normalize(vectors).half().cpu().numpy()
+
+    def features(self, batch: list[str]) -> dict[str, Any]:
+        features = self.model.preprocess(batch)
+        return {name: value.to(self.device) if torch.is_tensor(value) else value for name, value in features.items()}

@@ -1,0 +1,9 @@
+"""Where the recipes, prompts and relation tables are: inside an installed wheel, or at the top of a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
+RECIPES = ROOT / "recipes"
+PROMPTS = ROOT / "prompts"
+TABLES = ROOT / "relation_tables"

@@ -1,0 +1,1 @@
+"""Questions, negatives, metrics and result rows."""

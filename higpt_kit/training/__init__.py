@@ -1,0 +1,1 @@
+"""Episodes, losses, the stages and their one loop."""
