@@ -63,3 +63,36 @@ def generator(seed: int, *purpose: object) -> np.random.Generator:
 
 def unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def dots(left: Array, rows: Array, right: Array, columns: Array) -> Array:
+    """`left[rows] · right[columns]`, pair by pair; through one matrix product where the pairs nearly fill it."""
+    if len(left) * len(right) <= 32 * len(rows):
+        return (left @ right.T)[rows, columns]
+    result = np.empty(len(rows), np.float32)
+    for at in range(0, len(rows), 2048):
+        result[at : at + 2048] = np.vecdot(left[rows[at : at + 2048]], right[columns[at : at + 2048]])
+    return result
+
+
+def groups_of(key: Array) -> Iterable[tuple[int, Array]]:
+    """Each distinct key with the positions that hold it."""
+    order = np.argsort(key, kind="stable")
+    distinct, starts = np.unique(key[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def max_by(owner: Array, values: Array, size: int) -> Array:
+    """The greatest of each owner's values, and 0 for an owner with none."""
+    result = np.zeros(size, values.dtype)
+    np.maximum.at(result, owner, values)
+    return result
+
+
+def fair_shares(available: Array, total: int, weight: Array | float = 1.0) -> Array:
+    """Share out about `total` in proportion to `weight`, giving nobody more than is available."""
+    low, high = 0.0, float(total) / np.min(weight, initial=1.0) + 1
+    for _ in range(40):
+        level = (low + high) / 2
+        low, high = (level, high) if np.minimum(available, np.floor(level * weight)).sum() < total else (low, level)
+    return np.minimum(available, np.floor(high * weight)).astype(np.int64)

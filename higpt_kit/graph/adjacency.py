@@ -3,8 +3,9 @@
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from higpt_kit.arrays import Array, find
+from higpt_kit.arrays import Array, expand, find
 from higpt_kit.graph.store import Graph
 
 
@@ -27,7 +28,7 @@ class Adjacency:
             order = np.argsort(key, kind="stable")
         self.node, self.arm, key = node[order], arm[order], key[order]
         self.other = np.concatenate([edges.target, edges.source])[order]
-        self.edge = order % max(len(edges), 1)
+        self._order, self.edge = order, order % max(len(edges), 1)
         self.degree = np.bincount(self.node, minlength=self.size)
         self.start = np.cumsum(self.degree) - self.degree
         self.group_start = np.flatnonzero(np.diff(key, prepend=-1))
@@ -60,3 +61,34 @@ class Adjacency:
     @cached_property
     def arm_size(self) -> Array:
         return np.bincount(self.arm, minlength=self.arms)
+
+    @cached_property
+    def far_group(self) -> Array:
+        """[entries]: the group that holds the same edge as seen from its other end."""
+        by_edge = np.empty_like(self.entry_group)
+        by_edge[self._order] = self.entry_group
+        return np.roll(by_edge, len(self.graph.edges))[self._order]
+
+    @cached_property
+    def profile(self) -> sparse.csr_array:
+        """[nodes, arms]: how many entries each node has under each arm."""
+        values = self.group_size.astype(np.float32)
+        return sparse.csr_array((values, (self.group_node, self.group_arm)), shape=(self.size, self.arms))
+
+    def matrix(self, weight: Array | None = None) -> sparse.csr_array:
+        """[nodes, nodes], from a weight for each entry."""
+        values = np.ones(len(self.node), np.float32) if weight is None else weight.astype(np.float32)
+        return sparse.csr_array((values, (self.node, self.other)), shape=(self.size, self.size))
+
+    def of_nodes(self, nodes: Array, most: int) -> tuple[Array, Array]:
+        """(position in `nodes`, entry), for at most `most` evenly spaced entries of each node."""
+        return _spread(self.start[nodes], self.degree[nodes], most)
+
+    def of_groups(self, groups: Array, most: int) -> tuple[Array, Array]:
+        return _spread(self.group_start[groups], self.group_size[groups], most)
+
+
+def _spread(start: Array, size: Array, most: int) -> tuple[Array, Array]:
+    taken = np.minimum(size, most)
+    owner, step = expand(taken)
+    return owner, start[owner] + step * size[owner] // taken[owner]

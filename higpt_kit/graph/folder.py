@@ -55,7 +55,9 @@ def load_graph(graph: str | Path, relations: str | Path | None = None) -> Graph:
     edges, dates = _read_edges(edge_table, node_table, bare, document)
     if dates != node_dates and not np.isnan(edges.time).all() and not np.isnan(nodes.time).all():
         edge_table.refuse(~np.isnan(edges.time), "nodes and edges give time differently. Use dates or numbers in both.")
-    whole = replace(bare, edges=merge_repeats(bare, edges), dates=dates, held_out=_read_held_out(folder, bare))
+    edges = merge_repeats(bare, edges)
+    timed = len(np.unique(edges.time[~np.isnan(edges.time)])) > 1
+    whole = replace(bare, edges=edges, timed=timed, dates=dates, held_out=_read_held_out(folder, bare))
     if path := find_table(folder, "negatives"):
         negatives, _ = _read_edges(read_table(path, *EDGE_COLUMNS), node_table, bare, None)
         # An edge that the graph holds is true, whatever the list of negatives says.

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, mod
 from higpt_kit.graph.text import words
 from higpt_kit.yamlfile import Strict
 
-MAX_RELATIONS = 5000
+MAX_RELATIONS = 2000
 
 
 def _as_list(value: Any) -> Any:

@@ -106,6 +106,7 @@ class Graph:
     label: Array  # [nodes] index into `labels`, or -1
     label_split: Array  # [nodes]
     held_out: HeldOut | None = None  # from split.yaml
+    timed: bool = False  # whether time orders any two edges of the whole graph
     dates: bool = False  # whether times are seconds since 1970, read from dates
 
     @cached_property
@@ -121,10 +122,9 @@ class Graph:
         return np.bincount(self.edges.relation, minlength=len(self.relations))
 
     @cached_property
-    def timed(self) -> bool:
-        """Whether time orders any two edges."""
-        times = self.edges.time[~np.isnan(self.edges.time)]
-        return bool(len(times) and times.min() < times.max())
+    def by_relation(self) -> Array:
+        """Edge indices ordered by relation."""
+        return np.argsort(self.edges.relation, kind="stable")
 
     @cached_property
     def end_types(self) -> Array:

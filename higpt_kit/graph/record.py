@@ -1,0 +1,111 @@
+"""The record of what each stage consumed, written where the data is used, for the leakage check to audit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from higpt_kit.arrays import Array, groups_of, hash_texts
+from higpt_kit.graph.store import Edges, Graph, Nodes
+
+VALIDATION = "validation"  # the stage that only chooses and calibrates the model
+TABLES = ("nodes", "edges", "labels", "texts")
+
+
+@dataclass
+class _Seen:
+    """Sorted keys of one relation's node pairs, each with the earliest cut-off that it was shown under."""
+
+    pairs: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    before: Array = field(default_factory=lambda: np.zeros(0))
+
+    def add(self, pairs: Array, before: Array) -> None:
+        pairs, before = np.concatenate([self.pairs, pairs]), np.concatenate([self.before, before])
+        order = np.argsort(pairs, kind="stable")
+        starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+        self.pairs, self.before = pairs[order][starts], np.minimum.reduceat(before[order], starts)
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.nodes: dict[str, Nodes] = {}
+        self.edges: dict[tuple[str, str, str], _Seen] = {}  # by stage, graph and relation
+        self.labels: dict[tuple[str, str], Array] = {}
+        self.texts: dict[tuple[str, str, str, str, str], None] = {}
+
+    def tap(self, stage: str) -> "Tap":
+        return Tap(self, stage)
+
+    def finish(self) -> "Record":
+        nodes = [
+            {"graph": name, "type": np.array(found.types)[found.type], "id": found.ids, "text": hash_texts(found.text)}
+            for name, found in self.nodes.items()
+        ]
+        edges = []
+        for (stage, graph, relation), seen in self.edges.items():
+            source, target = np.divmod(seen.pairs, len(self.nodes[graph]))
+            where = {"stage": stage, "graph": graph, "relation": relation}
+            edges.append(where | {"source": source, "target": target, "before": seen.before})
+        labels = [
+            {"stage": stage, "graph": graph, "node": np.flatnonzero(shown)} for (stage, graph), shown in self.labels.items()
+        ]
+        return Record(
+            _stack(nodes, ["graph", "type"], ["id", "text"]),
+            _stack(edges, ["stage", "graph", "relation"], ["source", "target", "before"]),
+            _stack(labels, ["stage", "graph"], ["node"]),
+            pd.DataFrame(list(self.texts), columns=["stage", "graph", "owner", "field", "text"], dtype=str),
+        )
+
+
+def _stack(parts: list[dict], names: list[str], values: list[str]) -> pd.DataFrame:
+    frames = [pd.DataFrame(part) for part in parts] or [pd.DataFrame(columns=names + values, dtype=np.int64)]
+    return pd.concat(frames, ignore_index=True).astype(dict.fromkeys(names, "category"))
+
+
+@dataclass(frozen=True)
+class Tap:
+    """One stage's way into the record."""
+
+    recorder: Recorder
+    stage: str
+
+    def edges(self, graph: Graph, edges: Edges, before: Array | float = np.inf) -> None:
+        """`before` is the cut-off of the question that the edges were shown for."""
+        self.recorder.nodes.setdefault(graph.name, graph.nodes)
+        pairs, before = edges.source * len(graph.nodes) + edges.target, np.broadcast_to(before, len(edges))
+        for relation, rows in groups_of(edges.relation):
+            seen = self.recorder.edges.setdefault((self.stage, graph.name, graph.relations[relation].name), _Seen())
+            seen.add(pairs[rows], before[rows])
+
+    def labels(self, graph: Graph, nodes: Array) -> None:
+        self.recorder.nodes.setdefault(graph.name, graph.nodes)
+        self.recorder.labels.setdefault((self.stage, graph.name), np.zeros(len(graph.nodes), bool))[nodes] = True
+
+    def texts(self, graph: Graph, owner: str, field: str, texts: Iterable[str]) -> None:
+        self.recorder.texts.update(((self.stage, graph.name, owner, field, text), None) for text in texts)
+
+    def table(self, graph: Graph) -> None:
+        """Every word of the relation table that the graph carries."""
+        for relation in graph.relations:
+            for name, value in relation:
+                if value and name not in ("source", "target", "fanout") and not isinstance(value, bool):
+                    self.texts(graph, relation.name, name, [value] if isinstance(value, str) else value)
+
+
+@dataclass(frozen=True)
+class Record:
+    nodes: pd.DataFrame  # graph, type, id, a hash of the text; the other tables index a graph's own rows
+    edges: pd.DataFrame  # stage, graph, relation, source, target, before
+    labels: pd.DataFrame  # stage, graph, node
+    texts: pd.DataFrame  # stage, graph, owner, field, text
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        for name in TABLES:
+            getattr(self, name).to_parquet(folder / f"{name}.parquet", compression="zstd", index=False)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Record":
+        return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in TABLES))

@@ -1,0 +1,114 @@
+"""The neighbour sampler: a quota for each relation, under a cap for each hop."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from higpt_kit.arrays import Array, expand, rank_in_group, uniform
+from higpt_kit.config import SamplerSettings
+from higpt_kit.graph.adjacency import Adjacency
+from higpt_kit.graph.informativeness import informativeness
+from higpt_kit.graph.record import Tap
+
+_POOL = 2  # candidates drawn for each place, so that a hub's cost does not grow with its degree
+
+
+@dataclass(frozen=True)
+class Hop:
+    """Messages into one layer's nodes, from the nodes of the layer outside it."""
+
+    receiver: Array  # [messages] position in the inner layer, ascending
+    sender: Array  # [messages] position in the outer layer
+    arm: Array  # [messages] as seen from the receiver
+    own: Array  # [inner nodes] each one's position in the outer layer
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    nodes: Array  # the outermost layer
+    hops: list[Hop]  # outermost first
+    asked: Array  # each asked node's position in the innermost layer
+    label: Array  # [nodes] the labels that the sampled graph shows, or -1
+
+    def select(self, which: Array) -> "Neighbourhoods":
+        """The neighbourhoods of some of the asked nodes, at a cost that does not depend on the graph's size."""
+        layer, asked = np.unique(self.asked[which], return_inverse=True)
+        hops = []
+        for hop in reversed(self.hops):
+            first = np.searchsorted(hop.receiver, layer)
+            receiver, step = expand(np.searchsorted(hop.receiver, layer, side="right") - first)
+            kept, inner = first[receiver] + step, len(layer)
+            layer, position = np.unique(np.concatenate([hop.own[layer], hop.sender[kept]]), return_inverse=True)
+            hops.append(Hop(receiver, position[inner:], hop.arm[kept], position[:inner]))
+        return Neighbourhoods(self.nodes[layer], hops[::-1], asked, self.label[layer])
+
+
+class Sampler:
+    """A node's neighbours depend on the seed, the node and its cut-off, and never on what else is in the batch."""
+
+    def __init__(self, adjacency: Adjacency, settings: SamplerSettings, seed: int, tap: Tap | None = None) -> None:
+        self.adjacency, self.settings, self.seed, self.tap = adjacency, settings, seed, tap
+        limits = {None: settings.per_relation, "all": settings.per_hop}
+        quota = [limits.get(relation.fanout, relation.fanout) for relation in adjacency.graph.relations]  # type: ignore[arg-type]
+        self.quota = np.minimum(np.repeat(np.array(quota, dtype=np.int64), 2), settings.per_hop)
+        self.priority = informativeness(adjacency, settings.informativeness) / np.log(2 + adjacency.arm_size)
+        self.groups = np.bincount(adjacency.group_node, minlength=adjacency.size)
+        self.first_group = np.cumsum(self.groups) - self.groups
+        if adjacency.graph.timed:
+            times = np.nan_to_num(adjacency.graph.edges.time, nan=-np.inf)
+            self.moments, moment = np.unique(times, return_inverse=True)
+            self.clock = adjacency.entry_group * (len(self.moments) + 1) + moment[adjacency.edge]
+
+    def neighbours(self, nodes: Array, cutoff: Array) -> tuple[Array, Array]:
+        """Each sampled neighbour's owner (a position in `nodes`) and adjacency entry; an owner's best come first.
+
+        Only edges from before the owner's cut-off are drawn.
+        """
+        adjacency, hashes = self.adjacency, self.adjacency.graph.nodes.hashes
+        owner, step = expand(self.groups[nodes])
+        group = self.first_group[nodes][owner] + step
+        arm, size = adjacency.group_arm[group], self._size_before(group, cutoff[owner])
+        if self.settings.drop_sparse:
+            size = np.where(size < 2, 0, size)
+
+        # A pool of candidates, evenly spaced from a random start.
+        pool = np.minimum(size, _POOL * self.quota[arm])
+        slot, step = expand(pool)
+        shift = uniform(self.seed, hashes[nodes][owner], size)
+        entry = adjacency.group_start[group][slot] + ((step + shift[slot]) * size[slot] / pool[slot]).astype(np.int64)
+        owner, arm, other = owner[slot], arm[slot], adjacency.other[entry]
+
+        # An exponential race is weighted sampling without replacement. Hubs run slower.
+        speed = (adjacency.graph.edges.weight[adjacency.edge[entry]] + 1e-9) / np.sqrt(adjacency.degree[other])
+        place = rank_in_group(slot, -np.log(uniform(self.seed, hashes[nodes][owner], hashes[other])) / speed)
+        within = place < self.quota[arm]
+        owner, entry = owner[within], entry[within]
+
+        # The cap's places go to relations in proportion to their priority (D'Hondt).
+        claim = (place[within] + 1) / self.priority[arm[within]]
+        order = np.lexsort((claim, owner))
+        _, step = expand(np.bincount(owner, minlength=len(nodes)))
+        order = order[step < self.settings.per_hop]
+        owner, entry = owner[order], entry[order]
+        if self.tap:
+            self.tap.edges(adjacency.graph, adjacency.graph.edges[adjacency.edge[entry]], cutoff[owner])
+        return owner, entry
+
+    def _size_before(self, group: Array, cutoff: Array) -> Array:
+        if not self.adjacency.graph.timed:
+            return self.adjacency.group_size[group]
+        limit = group * (len(self.moments) + 1) + np.searchsorted(self.moments, cutoff)
+        return np.searchsorted(self.clock, limit) - self.adjacency.group_start[group]
+
+    def sample(self, nodes: Array, cutoff: Array, depth: int) -> Neighbourhoods:
+        size = self.adjacency.size
+        cutoffs, which = np.unique(cutoff, return_inverse=True)
+        layer, asked = np.unique(which * size + nodes, return_inverse=True)
+        hops = []
+        for _ in range(depth):
+            which, node = np.divmod(layer, size)
+            owner, entry = self.neighbours(node, cutoffs[which])
+            reached = which[owner] * size + self.adjacency.other[entry]
+            layer, position = np.unique(np.concatenate([layer, reached]), return_inverse=True)
+            hops.append(Hop(owner, position[len(node) :], self.adjacency.arm[entry], position[: len(node)]))
+        return Neighbourhoods(layer % size, hops[::-1], asked, self.adjacency.graph.label[layer % size])

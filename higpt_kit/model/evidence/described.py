@@ -1,0 +1,148 @@
+"""Evidence from a relation's words alone, which is all there is for a new one.
+
+It has two sources. The ends are compared with the description in the encoder's own geometry. And a ridge regression
+over the graph's other relations turns the description into a likely source, target and kind of pair.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from higpt_kit.arrays import Array, dots, groups_of, unit
+from higpt_kit.model.evidence.examples import Examples
+from higpt_kit.model.vectors import Vectors
+
+# Each figure with the weight that it has before any training.
+PRIOR = {
+    "source_cosine": 0.1,
+    "target_cosine": 0.1,
+    "source_role": 0.2,
+    "target_role": 0.5,
+    "source_kind_role": 0.2,
+    "target_kind_role": 0.2,
+    "source_in_target_role": 0.0,
+    "target_in_source_role": 0.0,
+    "source_example": 0.15,
+    "target_example": 0.0,
+    "source_predicted": 0.45,
+    "target_predicted": 0.4,
+    "source_has_like_relations": 0.2,
+    "target_has_like_relations": 0.2,
+    "keywords_covered": 0.4,
+    "like_relations_fit": 0.25,
+    "predicted_cosine": 0.3,
+    "predicted_spelling": 0.2,
+    "roles_alike": 0.25,
+}
+_MIN_EXAMPLES = 5  # for a relation to teach the regression
+_REFERENCE = 750
+_RIDGE = 0.5
+_SHARPNESS = 8
+_KIND_SHARE = 0.6
+
+
+class Described:
+    def __init__(self, examples: Examples, vectors: Vectors) -> None:
+        self.examples, self.vectors = examples, vectors
+        adjacency, relations = examples.adjacency, examples.adjacency.graph.relations
+        self.arm_prototype = np.zeros((adjacency.arms, vectors.relations.shape[1]), np.float32)
+        self.arm_prototype[examples.arms] = examples.prototypes * (examples.count / (examples.count + 3))[:, None]
+
+        # Cosines are standardised over ordinary nodes and edge ends, so that no description wins by being vague.
+        ends = examples.ends[:, :: max(examples.ends.shape[1] // _REFERENCE, 1)]
+        reference, kinds, _ = self._views(np.concatenate([vectors.nodes.sample[:_REFERENCE], *ends]))
+        self.roles = [_Standard(reference, roles) for roles in (vectors.source_roles, vectors.target_roles)]
+        self.kind_roles = [_Standard(kinds, roles) for roles in (vectors.source_roles, vectors.target_roles)]
+        self.sentence, self.keywords = _Standard(reference, vectors.examples), _Standard(reference, vectors.keywords)
+        alike = np.vecdot(vectors.source_roles, vectors.target_roles)
+        stated = np.array([bool(relation.source_role and relation.target_role) for relation in relations])
+        self.roles_alike = np.where(stated, alike - (alike[stated].mean() if stated.any() else 0), 0)
+
+        self.teachers = np.flatnonzero(examples.count >= _MIN_EXAMPLES)
+        flags = np.array([[relation.symmetric, relation.transitive] for relation in relations]) * [0.6, 0.2]
+        keys = unit(vectors.relations + vectors.names + vectors.examples)
+        usual = self.teachers if len(self.teachers) else slice(None)
+        keys = np.hstack([unit(keys - keys[usual].mean(axis=0)), flags - flags[usual].mean(axis=0)])
+        self.blend, self.likeness = _regress(keys, self.teachers)
+        taught = examples.prototypes[:, self.teachers]
+        self.teacher_ends = unit(taught)
+        self.predicted = self.blend @ _centre(taught, axis=1)
+        self.usual_traits = examples.traits[:, self.teachers].sum(axis=1, keepdims=True) / max(len(self.teachers), 1)
+        self.predicted_traits = _centre(examples.traits[:, self.teachers], axis=1) @ self.blend.T
+
+    def _views(self, nodes: Array) -> tuple[Array, Array, sparse.csr_array]:
+        """Each node's text blended with its kind; that kind, which is the typical holder of its arms; and its arms."""
+        arms = self.examples.adjacency.profile[nodes].log1p()
+        kind = unit(arms @ self.arm_prototype)
+        return unit(self.vectors.nodes.centred[nodes] + _KIND_SHARE * kind), kind, arms.sign()
+
+    def __call__(self, ends: Array, relation: Array, traits: Array) -> Array:
+        """[triples, figures], from `ends` [2, triples] and `traits` [4, triples]."""
+        nodes, at = np.unique(ends, return_inverse=True)
+        views = self._views(nodes)
+        figures = self._figures(nodes, views, at.reshape(ends.shape), relation, traits)
+        if (both := self.examples.adjacency.graph.symmetric[relation]).any():
+            turned = self._figures(nodes, views, at.reshape(ends.shape)[::-1, both], relation[both], traits[:, both])
+            figures[both] = (figures[both] + turned) / 2
+        return figures
+
+    def _figures(self, nodes: Array, views: tuple, at: Array, relation: Array, traits: Array) -> Array:
+        view, kind, arms = views
+        used, local = np.unique(relation, return_inverse=True)
+        raw, found = self.vectors.nodes.raw(nodes), {}
+        for side, name in enumerate(("source", "target")):
+            other = ("target", "source")[side]
+            found[f"{name}_cosine"] = 10 * dots(raw, at[side], self.vectors.relations[used], local)
+            found[f"{name}_role"] = self.roles[side].pairs(view, at[side], used, local)
+            found[f"{name}_kind_role"] = self.kind_roles[side].pairs(kind, at[side], used, local)
+            found[f"{name}_in_{other}_role"] = self.roles[1 - side].pairs(view, at[side], used, local)
+            found[f"{name}_example"] = self.sentence.pairs(view, at[side], used, local)
+            found[f"{name}_predicted"] = 10 * dots(view, at[side], self.predicted[side, used], local)
+            held = arms[:, self.examples.arms[side, self.teachers]].toarray()
+            found[f"{name}_has_like_relations"] = 3 * dots(held, at[side], self.blend[used], local)
+
+        covered, fit = np.zeros((2, len(relation)), np.float32)
+        affinity = np.exp(_SHARPNESS * view @ self.teacher_ends.transpose(0, 2, 1))  # [2, nodes, teachers]
+        for index, rows in groups_of(relation):
+            present, position = np.unique(at[:, rows], return_inverse=True)
+            match = self.keywords.grid(view[present], slice(*self.vectors.keyword_ends[index : index + 2]))
+            covered[rows] = np.log(np.exp(match)[position.reshape(2, -1)].max(axis=0).mean(axis=1))
+            if len(self.teachers) > 1:
+                joint = affinity[0, at[0, rows]] * affinity[1, at[1, rows]]
+                fit[rows] = np.log(len(self.teachers) * joint @ self.likeness[index] / joint.sum(axis=1) + 1e-3)
+        unusual = traits - self.usual_traits
+        expected = unusual * self.predicted_traits[:, relation]
+        found |= {"keywords_covered": covered, "like_relations_fit": fit, "predicted_cosine": 30 * expected[0]}
+        found |= {"predicted_spelling": 10 * expected[1:].sum(axis=0), "roles_alike": 20 * unusual[0] * self.roles_alike[relation]}
+        return np.stack([found[name] for name in PRIOR], axis=1, dtype=np.float32)
+
+
+def _centre(values: Array, axis: int) -> Array:
+    return values - values.sum(axis=axis, keepdims=True) / max(values.shape[axis], 1)
+
+
+def _regress(keys: Array, teachers: Array) -> tuple[Array, Array]:
+    """[relations, teachers] twice: ridge weights and a softmax of likeness. No relation teaches itself."""
+    kernel = keys @ keys[teachers].T
+    if len(teachers) < 2:
+        return np.zeros(kernel.shape, np.float32), np.zeros(kernel.shape, np.float32)
+    inverse = np.linalg.inv(kernel[teachers] + _RIDGE * np.eye(len(teachers)))
+    blend = kernel @ inverse
+    blend[teachers] = np.eye(len(teachers)) - inverse / inverse.diagonal()[:, None]
+    kernel[teachers, np.arange(len(teachers))] = -np.inf
+    return blend.astype(np.float32), softmax(_SHARPNESS * kernel, axis=1).astype(np.float32)
+
+
+class _Standard:
+    """Query vectors whose products with nodes come out in standard deviations of a reference."""
+
+    def __init__(self, reference: Array, queries: Array) -> None:
+        products = reference @ queries.T
+        spread = products.std(axis=0) + 0.005
+        self.queries, self.offset = queries / spread[:, None], products.mean(axis=0) / spread
+
+    def pairs(self, nodes: Array, at: Array, used: Array, local: Array) -> Array:
+        return np.clip(dots(nodes, at, self.queries[used], local) - self.offset[used][local], -8, 8)
+
+    def grid(self, nodes: Array, which: slice) -> Array:
+        return np.clip(nodes @ self.queries[which].T - self.offset[which], -8, 8)

@@ -1,0 +1,131 @@
+"""Evidence about a node's label: from the label's words, from labelled nodes' text, and from labels nearby."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from higpt_kit.arrays import Array
+from higpt_kit.errors import InputError
+from higpt_kit.graph.context import Context
+from higpt_kit.graph.informativeness import agreement, direct_witnesses, sibling_witnesses
+from higpt_kit.graph.store import Graph
+from higpt_kit.model.vectors import Vectors
+from higpt_kit.tasks.questions import Questions
+
+# Each figure with the weight that it has before any training.
+PRIOR = {
+    "words": 0.2,
+    "words_nearby": 0.2,
+    "words_two_hops": 0.1,
+    "text": 0.0,
+    "text_and_surroundings": 0.7,
+    "self_taught": 0.2,
+    "votes": 0.3,
+    "sibling_votes": 0.2,
+    "spread_votes": 0.3,
+    "beliefs": 0.1,
+    "spread_beliefs": 0.3,
+    "sampled_beliefs": 0.1,
+    "sampled_votes": 0.0,
+    "frequency": 0.0,
+}
+SUPPORT = 7  # further columns, which say how much stands behind the figures
+MAX_CELLS = 200_000_000  # nodes × labels
+_FITTED = 20_000  # the most nodes that a regression is fitted on
+_STEPS = 8
+
+
+def check_size(graph: Graph) -> None:
+    if len(graph.nodes) * len(graph.labels) > MAX_CELLS:
+        raise InputError(
+            f"{graph.name} has {len(graph.nodes):,} nodes and {len(graph.labels):,} labels; their product may be at "
+            f"most {MAX_CELLS:,}. Merge rare labels, or check that the label column holds classes."
+        )
+
+
+def _rows_to_one(matrix: sparse.csr_array, slack: float) -> sparse.csr_array:
+    """Scale rows to sum to nearly 1; a row whose weights are all weak stays weak."""
+    return sparse.diags_array(1 / (matrix.sum(axis=1) + slack), format="csr") @ matrix
+
+
+class LabelEvidence:
+    """Holds [nodes, labels] signals for a whole context."""
+
+    def __init__(self, context: Context, vectors: Vectors) -> None:
+        check_size(context.past)
+        graph, adjacency, nodes = context.past, context.adjacency, vectors.nodes
+        self.context, self.graph, self.nodes = context, graph, nodes
+        kind, labelled = graph.nodes.type, np.flatnonzero(graph.label >= 0)
+        self.counts = np.bincount(graph.label[labelled], minlength=len(graph.labels))
+        self.known = np.zeros((len(kind), len(graph.labels)), np.float32)
+        self.known[labelled, graph.label[labelled]] = 1
+
+        damping = 1 / np.sqrt(adjacency.count(adjacency.entry_group))
+        direct = agreement(adjacency, direct_witnesses(adjacency)) ** 3
+        sibling = agreement(adjacency, sibling_witnesses(adjacency)) ** 3
+        same_type = kind[adjacency.node] == kind[adjacency.other]
+        near = _rows_to_one(adjacency.matrix(np.maximum(direct, sibling)[adjacency.arm] * damping), 0.01)
+        alike = _rows_to_one(adjacency.matrix(direct[adjacency.arm] * damping * same_type), 0.05)
+        up = adjacency.matrix(sibling[adjacency.arm] / np.sqrt(adjacency.count(adjacency.far_group)))
+
+        words = nodes.centred @ vectors.labels.T
+        words = (words - words[nodes.sample].mean(axis=0)) / (words[nodes.sample].std(axis=0) + 0.005)
+        words_nearby = near @ words
+        words_two_hops = near @ words_nearby
+        one_hop = near @ nodes.white
+        inputs = [nodes.centred, one_hop, near @ one_hop, *([near @ self.known] if len(graph.labels) <= 256 else [])]
+        fitted = labelled[np.argsort(graph.nodes.hashes[labelled])]
+        text, surroundings = (self._ridge(part, fitted, self.known, 1.0) for part in (inputs[:1], inputs))
+
+        trust = 1 / (1 + np.log1p(len(labelled) / len(graph.labels)))
+        logits = 10 * surroundings + trust * (words + words_nearby + words_two_hops)
+        self.beliefs = softmax(np.where(graph.label_type == kind[:, None], logits, -1e4), axis=1).astype(np.float32)
+        self.beliefs[labelled] = self.known[labelled]
+        self.beliefs[~np.isin(kind, graph.label_type)] = 0
+        self_taught = self._ridge(inputs[:3], nodes.sample, self.beliefs, 10.0)
+        self.near_votes = near @ self.known
+        self.scores = [words, words_nearby, words_two_hops, 8 * text, 8 * surroundings, 8 * self_taught]
+        sibling_votes = up @ (up.T @ self.known)
+        self.tallies = [alike @ self.known, sibling_votes, _spread(alike, self.known)]
+        self.tallies += [alike @ self.beliefs, _spread(alike, self.beliefs)]
+
+    def _ridge(self, inputs: list[Array], fitted: Array, targets: Array, penalty: float) -> Array:
+        """For each node type, a ridge regression from the inputs onto its own labels."""
+        kind, predicted = self.graph.nodes.type, np.zeros_like(targets)
+        for own in np.unique(self.graph.label_type):
+            rows, columns = fitted[kind[fitted] == own][:_FITTED], np.flatnonzero(self.graph.label_type == own)
+            if not len(rows):
+                continue
+            x, y = np.hstack([part[rows] for part in inputs]), targets[np.ix_(rows, columns)]
+            x_mean, y_mean = x.mean(axis=0), y.mean(axis=0)
+            x, y = x - x_mean, y - y_mean
+            weights = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1], dtype=np.float32), x.T @ y)
+            blocks = np.split(weights, np.cumsum([part.shape[1] for part in inputs[:-1]]))
+            everywhere = sum(part @ block for part, block in zip(inputs, blocks, strict=True)) + y_mean - x_mean @ weights
+            predicted[:, columns] = everywhere * (kind == own)[:, None]
+        return predicted
+
+    def __call__(self, questions: Questions) -> Array:
+        """[questions, places, len(PRIOR) + SUPPORT]. Each figure is relative to that of the question's best candidate."""
+        node, label, real = questions.source[:, None], questions.candidates, questions.real
+        owner, entry = self.context.sampler.neighbours(questions.source, questions.cutoff)
+        other = self.context.sampler.adjacency.other[entry]
+        pool = sparse.csr_array((np.full(len(owner), 0.2, np.float32), (owner, other)), shape=(len(node), len(self.known)))
+        sampled = [np.take_along_axis(pool @ part, label, axis=1) for part in (self.beliefs, self.near_votes)]
+        tallies = [part[node, label] * real for part in self.tallies] + [part * real for part in sampled]
+        mass = [tally.sum(axis=1, keepdims=True) for tally in tallies]
+        shares = [np.log(tally / (total + 0.002) + 0.02) for tally, total in zip(tallies, mass, strict=True)]
+        figures = np.stack([*(part[node, label] for part in self.scores), *shares, np.log1p(self.counts[label]) / 2], axis=-1)
+        figures -= np.where(real[..., None], figures, -np.inf).max(axis=1, keepdims=True)
+        examples = (self.counts[label] * real).sum(axis=1, keepdims=True) / real.sum(axis=1, keepdims=True)
+        support = [np.log1p(20 * total) / 2 for total in (*mass[:3], mass[4], mass[6])]
+        support += [np.log1p(np.minimum(examples, 200)) / 3, self.counts[label] > 0]
+        return np.concatenate([figures, np.stack(np.broadcast_arrays(*support), axis=-1)], axis=-1, dtype=np.float32)
+
+
+def _spread(walk: sparse.csr_array, signal: Array) -> Array:
+    """Personalised PageRank, less the node's own share."""
+    total = np.zeros_like(signal)
+    for _ in range(_STEPS):
+        total = walk @ (0.2 * signal + 0.8 * total)
+    return total

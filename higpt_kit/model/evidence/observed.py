@@ -1,0 +1,120 @@
+"""Evidence about each end of a triple, from the relation's visible edges. A relation with none gives zeros."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from higpt_kit.arrays import Array, dots, groups_of, max_by, unit
+from higpt_kit.model.evidence.examples import Examples
+
+_PEERS = 128
+_FACTS = 48
+_SHARPNESS = 10
+_DOUBT = 3
+
+
+class Observed:
+    def __init__(self, examples: Examples) -> None:
+        self.examples, self.adjacency, self.nodes = examples, examples.adjacency, examples.nodes
+        adjacency = self.adjacency
+        self.white_ends = self.nodes.white[examples.ends]
+        self.white_prototypes = np.stack([examples.mean(end) for end in self.white_ends])
+        self.directions = unit(examples.prototypes)
+        holders = np.bincount(adjacency.group_arm, minlength=adjacency.arms)
+        self.repeats = np.where(holders > 0, 1 - holders / np.maximum(adjacency.arm_size, 1), 0)
+        self.log_degree = np.log1p(adjacency.degree, dtype=np.float32)
+        self.usual_degree = np.stack([examples.mean(self.log_degree[end]) for end in examples.ends])
+
+        # Which other arms the relation's ends hold, and how much likelier that is than for any node.
+        self.arm_shares = np.stack([examples.mean(adjacency.profile[end].sign()).toarray() for end in examples.ends])
+        base, seen = (holders + 1) / (adjacency.size + 1), examples.count[:, None]
+        self.arm_odds = np.log((seen * self.arm_shares + _DOUBT * base) / (seen + _DOUBT) / base).astype(np.float32)
+        for table in (self.arm_shares, self.arm_odds):
+            table[:, np.arange(len(seen)), examples.arms] = 0
+        self.arm_shares = unit(self.arm_shares)
+
+    def end(self, side: int, node: Array, relation: Array, partner: Array) -> Array:
+        """[triples, 18]: how well `node` suits this end of the relation, and suits `partner`."""
+        adjacency, arms = self.adjacency, self.examples.arms
+        arm, other_arm = arms[side, relation], arms[1 - side, relation]
+        group = adjacency.group(node, arm)
+        count, has_edges = adjacency.count(group), adjacency.arm_size[arm] > 0
+        (nodes, at), (used, local) = (np.unique(part, return_inverse=True) for part in (node, relation))
+        prototypes = self.white_prototypes[side, used]
+        toward, focus = dots(self.nodes.white[nodes], at, prototypes, local), np.linalg.norm(prototypes, axis=1)[local]
+        held = adjacency.profile[nodes].sign().toarray()
+        breadth = np.sqrt(np.maximum(held.sum(axis=1), 1))[at]
+        figures = [
+            np.log1p(count) / 2,
+            count > 0,
+            has_edges * np.log((count + 0.1) / (adjacency.arm_size[arm] + 1)) / 5,
+            np.log1p(adjacency.count(adjacency.group(node, other_arm))) * (arm != other_arm) / 2,
+            self.log_degree[node] / 3,
+            has_edges * np.abs(self.log_degree[node] - self.usual_degree[side, relation]) / 2,
+            self.repeats[arm],
+            5 * toward,
+            3 * toward / np.maximum(focus, 1e-6),
+            focus,
+            3 * dots(self.nodes.centred[nodes], at, self.directions[side, used], local),
+            2 * dots(held, at, self.arm_shares[side, used], local) / breadth,
+            dots(held, at, self.arm_odds[side, used], local) / breadth / 3,
+        ]
+        return np.stack([*figures, *self._peers(group, partner)], axis=1, dtype=np.float32)
+
+    def _peers(self, group: Array, partner: Array) -> Array:
+        """[5, triples]: how like the partner is to the node's present partners, in text and in facts."""
+        figures = np.zeros((5, len(group)), np.float32)
+        if not (rows := np.flatnonzero(group >= 0)).size:
+            return figures
+        adjacency, (groups, which) = self.adjacency, np.unique(group[rows], return_inverse=True)
+        owner, entry = adjacency.of_groups(groups, _PEERS)
+        share = (1 / np.bincount(owner)[owner]).astype(np.float32)
+        peers = sparse.csr_array((share, (owner, adjacency.other[entry])), shape=(len(groups), adjacency.size))
+        typical = peers @ self.nodes.white
+        partners, at = np.unique(partner[rows], return_inverse=True)
+        toward = dots(typical, which, self.nodes.white[partners], at)
+        figures[:2, rows] = 3 * toward, 3 * toward / np.maximum(np.linalg.norm(typical, axis=1), 1e-6)[which]
+
+        # Rules with a constant: of the nodes that share a fact with the partner, how many have this node here?
+        facts = self._facts[partner[rows]]
+        if facts.nnz:
+            shared = peers @ self._facts
+            shared.sort_indices()
+            triple = np.repeat(np.arange(len(rows)), np.diff(facts.indptr))
+            recall = shared[which[triple], facts.indices]
+            size = adjacency.group_size
+            confidence = np.minimum(recall * size[groups][which[triple]] / (size[facts.indices] + _DOUBT), 1)
+            total, known = np.bincount(triple, confidence, len(rows)), np.maximum(np.diff(facts.indptr), 1)
+            best = max_by(triple, confidence, len(rows))
+            figures[2:, rows] = np.log1p(4 * total), 3 * np.sqrt(best), 3 * np.sqrt(total / known)
+        return figures
+
+    @cached_property
+    def _facts(self) -> sparse.csr_array:
+        """[nodes, groups]: a fact is an arm with the node at its far end, and counts if another node shares it."""
+        adjacency = self.adjacency
+        node, entry = adjacency.of_nodes(np.arange(adjacency.size), _FACTS)
+        fact = adjacency.far_group[entry]
+        shared = adjacency.group_size[fact] > 1
+        values = np.ones(shared.sum(), np.float32)
+        return sparse.csr_array((values, (node[shared], fact[shared])), shape=(adjacency.size, len(adjacency.group_size)))
+
+    def nearest(self, ends: Array, relation: Array) -> Array:
+        """[3, triples, 2]: a sharp and a broad measure of how near the examples are: for source, target and both."""
+        figures = np.zeros((3, len(relation), 2), np.float32)
+        for index, rows in groups_of(relation):
+            known = self.white_ends[:, slice(*self.examples.bounds[index : index + 2])]
+            if not known.shape[1]:
+                continue
+            kernels, positions = [], []
+            for side in (0, 1):
+                nodes, at = np.unique(ends[side, rows], return_inverse=True)
+                kernel = np.exp(_SHARPNESS * self.nodes.white[nodes] @ known[side].T)
+                figures[side, rows] = np.stack([kernel.max(axis=1), kernel.mean(axis=1)], axis=1)[at]
+                kernels.append(kernel)
+                positions.append(at)
+            for column, (first, second) in enumerate((kernels, [np.sqrt(kernel) for kernel in kernels])):
+                figures[2, rows, column] = dots(first, positions[0], second, positions[1]) / known.shape[1]
+            figures[:, rows] = np.log(figures[:, rows]) / 4
+        return figures

@@ -1,0 +1,85 @@
+"""Evidence from the paths between two nodes, weighed by how well each kind of path predicts the relation here."""
+
+import numpy as np
+from scipy import sparse
+
+from higpt_kit.arrays import Array, expand, find, max_by
+from higpt_kit.model.evidence.examples import Examples
+
+_MIDDLES = 128  # neighbours of the smaller end that are tried as the middle of a path
+_DOUBT = 4
+
+
+class Paths:
+    """A kind of path is `first arm × arms + second arm`, or `arms² + arm` for a single edge."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.adjacency = adjacency = examples.adjacency
+        size, arms, self.relations = adjacency.size, adjacency.arms, len(examples.count)
+        keys = adjacency.node * size + adjacency.other
+        self.by_pair = np.argsort(keys, kind="stable")
+        self.link_start = np.flatnonzero(np.diff(keys[self.by_pair], prepend=-1))
+        self.link_size = np.diff(self.link_start, append=len(keys))
+        first = self.by_pair[self.link_start]
+        numbers = np.arange(1, len(first) + 1)
+        self.links = sparse.csr_array((numbers, (adjacency.node[first], adjacency.other[first])), shape=(size, size))
+
+        example, kind, count, _ = self._between(*examples.ends)
+        relation = examples.relation[example]
+        other = kind != arms**2 + 2 * relation  # an edge is no evidence for itself
+        self.rules, rule = np.unique((kind * self.relations + relation)[other], return_inverse=True)
+        kind, relation = np.divmod(self.rules, self.relations)
+        through = (adjacency.profile.T @ adjacency.profile).toarray() - np.diag(adjacency.arm_size)
+        occurs = np.concatenate([through[adjacency.opposite(np.arange(arms))].ravel(), adjacency.arm_size])
+        scale = adjacency.arm_size[2 * relation] / examples.count[relation]
+        witnesses = np.bincount(rule, minlength=len(kind))
+        support = np.bincount(rule, count[other], len(kind)) * (1 + (scale - 1) * witnesses / (witnesses + 1))
+        self.confidence = np.minimum(support / (occurs[kind] + _DOUBT), 1)
+        self.recall = witnesses / (examples.count[relation] + 1)
+        self.relative = self.confidence / max_by(relation, self.confidence, self.relations)[relation]
+
+    def _arms(self, node: Array, other: Array) -> tuple[Array, Array]:
+        """(position, arm) for every edge from a node to the other at the same position."""
+        link = self.links[node, other] if len(node) else node
+        linked = np.flatnonzero(link)
+        owner, step = expand(self.link_size[link[linked] - 1])
+        return linked[owner], self.adjacency.arm[self.by_pair[self.link_start[link[linked] - 1][owner] + step]]
+
+    def _between(self, source: Array, target: Array) -> tuple[Array, Array, Array, Array]:
+        """Each (pair, kind of path, count) that occurs, by pair; and [3, pairs] figures blind to the relation."""
+        adjacency, arms = self.adjacency, self.adjacency.arms
+        turned = adjacency.degree[target] < adjacency.degree[source]
+        near, far = np.where(turned, target, source), np.where(turned, source, target)
+        pair, entry = adjacency.of_nodes(near, _MIDDLES)
+        found, far_arm = self._arms(far[pair], adjacency.other[entry])
+        pair, near_arm, middle = pair[found], adjacency.arm[entry[found]], adjacency.other[entry[found]]
+        proper = (middle != source[pair]) & (middle != target[pair])
+        pair, near_arm, far_arm, middle = pair[proper], near_arm[proper], far_arm[proper], middle[proper]
+        first, last = np.where(turned[pair], far_arm, near_arm), np.where(turned[pair], near_arm, far_arm)
+        linked, direct = self._arms(source, target)
+        kinds = arms**2 + arms
+        two_step = pair * kinds + first * arms + adjacency.opposite(last)
+        keys, count = np.unique(np.concatenate([two_step, linked * kinds + arms**2 + direct]), return_counts=True)
+        blind = [
+            np.log1p(np.bincount(pair, minlength=len(source))),
+            np.sqrt(np.bincount(pair, 10 / adjacency.degree[middle], len(source))) / 2,
+            np.bincount(linked, minlength=len(source)) > 0,
+        ]
+        return *np.divmod(keys, kinds), count, np.stack(blind)
+
+    def __call__(self, source: Array, relation: Array, target: Array) -> Array:
+        """[triples, 13]."""
+        size, total = self.adjacency.size, len(source)
+        pairs, pair = np.unique(source * size + target, return_inverse=True)
+        owner, kind, count, blind = self._between(*np.divmod(pairs, size))
+        paths = np.bincount(owner, minlength=len(pairs))
+        triple, step = expand(paths[pair])
+        path = (np.cumsum(paths) - paths)[pair[triple]] + step
+        rule = find(self.rules, kind[path] * self.relations + relation[triple])
+        figures = list(blind[:, pair])
+        single = kind[path] >= self.adjacency.arms**2
+        for chosen in (single & (rule >= 0), ~single & (rule >= 0)):
+            who, which, times = triple[chosen], rule[chosen], count[path[chosen]]
+            figures += [2 * np.sqrt(max_by(who, part[which], total)) for part in (self.confidence, self.recall, self.relative)]
+            figures += [np.log1p(4 * np.bincount(who, part[which] * times, total)) for part in (self.confidence, self.relative)]
+        return np.stack(figures, axis=1, dtype=np.float32)

@@ -1,0 +1,31 @@
+"""Message passing whose weights come from the relations' descriptions."""
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.utils import scatter, softmax
+
+from higpt_kit.model.hypernetwork import Hypernetwork, low_rank
+
+
+class RelationLayer(nn.Module):
+    """The message is `x W + x U V`, with U and V from the description. No shape depends on the schema."""
+
+    def __init__(self, text_width: int, hidden: int, rank: int, dropout: float) -> None:
+        super().__init__()
+        self.hypernetwork = Hypernetwork(text_width, hidden, rank)
+        self.shared, self.query, self.own = (nn.Linear(hidden, hidden, bias=False) for _ in range(3))
+        self.finish = nn.Sequential(nn.GELU(), nn.Dropout(dropout), nn.Linear(hidden, hidden))
+        self.norm = nn.LayerNorm(hidden)
+
+    def forward(self, x: Tensor, own: Tensor, sender: Tensor, receiver: Tensor, arm: Tensor, descriptions: Tensor) -> Tensor:
+        """From the outer layer x [outer, hidden] to the inner one, [len(own), hidden]."""
+        used, relation = torch.unique(arm // 2, return_inverse=True)
+        arm = 2 * relation + arm % 2
+        down, up, key = self.hypernetwork(descriptions[used])
+        inner, sent = x.index_select(0, own), x.index_select(0, sender)
+        fit = (self.query(inner).index_select(0, receiver) * (sent + key.index_select(0, arm))).sum(dim=1)
+        weighted = sent * softmax(fit * x.shape[1] ** -0.5, receiver, num_nodes=len(own))[:, None]
+        # The shared transform is linear, so it is applied once a node rather than once a message.
+        gathered = self.shared(scatter(weighted, receiver, dim_size=len(own)))
+        gathered = gathered + scatter(low_rank(weighted, arm, down, up), receiver, dim_size=len(own))
+        return self.norm(inner + self.finish(self.own(inner) + gathered))

@@ -1,0 +1,123 @@
+"""The graph engine: scores for questions in one context, with no language model."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from higpt_kit.arrays import Array
+from higpt_kit.graph.context import Context
+from higpt_kit.graph.relations import fill
+from higpt_kit.model.evidence.labels import LabelEvidence
+from higpt_kit.model.evidence.pairs import PairEvidence
+from higpt_kit.model.graph_encoder import tensor
+from higpt_kit.model.graph_model import Calibration, GraphModel
+from higpt_kit.model.heads import INFER, JUDGE, RANK_SOURCE, RANK_TARGET
+from higpt_kit.model.vectors import Vectors
+from higpt_kit.tasks.questions import Questions
+
+_NODES = 2048  # encoded at once
+_TRIPLES = 32_768
+_CELLS = 1 << 20  # questions × candidates classified at once
+_TASKS = {INFER: "infer", JUDGE: "judge", RANK_SOURCE: "rank", RANK_TARGET: "rank"}
+
+
+class Scorer:
+    def __init__(self, model: GraphModel, calibration: Calibration, context: Context, vectors: Vectors) -> None:
+        self.model, self.calibration, self.context, self.vectors = model, calibration, context, vectors
+        self.familiar_relations, self.familiar_labels = (
+            np.array([text in calibration.familiar for text in texts], dtype=bool) for texts in vectors.texts
+        )
+        self._states: dict[tuple[int, float], Array] = {}
+
+    @cached_property
+    def pair_evidence(self) -> PairEvidence:
+        return PairEvidence(self.context.adjacency, self.vectors)
+
+    @cached_property
+    def label_evidence(self) -> LabelEvidence:
+        return LabelEvidence(self.context, self.vectors)
+
+    @torch.no_grad()
+    def states(self, nodes: Array, cutoff: Array) -> Array:
+        """[nodes, hidden]: the graph encoder's output."""
+        keys = list(zip(nodes.tolist(), cutoff.tolist(), strict=True))
+        missing = [key for key in dict.fromkeys(keys) if key not in self._states]
+        for start in range(0, len(missing), _NODES):
+            batch = missing[start : start + _NODES]
+            around = self.context.sampler.sample(*map(np.array, zip(*batch, strict=True)), len(self.model.encoder.layers))
+            self._states.update(zip(batch, self.model.encoder(around, self.vectors).cpu().numpy(), strict=True))
+        return np.array([self._states[key] for key in keys], np.float32).reshape(len(keys), len(self.model.encoder.blank))
+
+    def _gate(self, task: str, familiar: Array) -> Array:
+        return np.where(familiar, self.calibration.of(task, True).correction, self.calibration.of(task, False).correction)
+
+    @torch.no_grad()
+    def triples(self, source: Array, relation: Array, target: Array, cutoff: Array, output: int) -> Array:
+        """[triples]: one output of the pair head."""
+        model, scores = self.model, np.zeros(len(source), np.float32)
+        for start in range(0, len(source), _TRIPLES):
+            rows = np.arange(start, min(start + _TRIPLES, len(source)))
+            evidence = self.pair_evidence(source[rows], relation[rows], target[rows])
+            scores[rows] = model.pair_head(tensor(evidence, model))[:, output].cpu().numpy()
+            gate = self._gate(_TASKS[output], self.familiar_relations[relation[rows]])
+            rows, gate = rows[gate > 0], gate[gate > 0]
+            if len(rows):
+                scores[rows] += gate * self._correction(source[rows], relation[rows], target[rows], cutoff[rows])[:, output]
+        return scores
+
+    def _correction(self, source: Array, relation: Array, target: Array, cutoff: Array) -> Array:
+        size, (cutoffs, which) = len(self.context.graph.nodes), np.unique(cutoff, return_inverse=True)
+        keys, at = np.unique(which * size + np.stack([source, target]), return_inverse=True)
+        at, states = at.reshape(2, -1), self.states(keys % size, cutoffs[keys // size])
+        # A symmetric relation gets the same score either way round.
+        ways = at, np.where(self.context.graph.symmetric[relation], at[::-1], at)
+        inputs = ((states, way[0], relation, way[1], self.vectors.relations) for way in ways)
+        first, second = (self.model.pair_correction(*(tensor(part, self.model) for part in each)) for each in inputs)
+        return ((first + second) / 2).cpu().numpy()
+
+    @torch.no_grad()
+    def _classify(self, questions: Questions) -> Array:
+        model = self.model
+        scores = model.node_head(tensor(self.label_evidence(questions), model)).cpu().numpy()
+        if (gate := self._gate("classify", self.familiar(questions))).any():
+            inputs = self.states(questions.source, questions.cutoff), self.vectors.labels, questions.candidates
+            scores += gate[:, None] * model.node_correction(*(tensor(part, model) for part in inputs)).cpu().numpy()
+        return scores
+
+    def _consequence(self, questions: Questions) -> Array:
+        """No graph is needed: how like each statement is to the relation's own words, with the ends filled in."""
+        graph = self.context.graph
+        premises = [
+            fill(f"{graph.relations[relation].example or '{source} {target}'} {graph.relations[relation].text}", *ends)
+            for relation, *ends in zip(
+                questions.relation, map(graph.nodes.name, questions.source), map(graph.nodes.name, questions.target), strict=True
+            )
+        ]
+        used, at = np.unique(questions.candidates.clip(0), return_inverse=True)
+        statements = self.vectors.encoder.encode([questions.statements[index] for index in used])
+        return 10 * np.vecdot(statements[at.reshape(questions.candidates.shape)], self.vectors.encoder.encode(premises)[:, None])
+
+    def familiar(self, questions: Questions) -> Array:
+        """[questions]: whether training knew the asked relation, or every candidate."""
+        if questions.task not in ("classify", "infer"):
+            return self.familiar_relations[questions.relation]
+        known = self.familiar_labels if questions.task == "classify" else self.familiar_relations
+        return (known[questions.candidates] | ~questions.real).all(axis=1)
+
+    def scores(self, questions: Questions) -> Array:
+        """[questions, places]: logits, with -inf where there is no candidate. Not for ranking."""
+        scores = np.zeros(questions.candidates.shape, np.float32)
+        if not len(questions):
+            return scores
+        if questions.task == "classify":
+            step = max(_CELLS // scores.shape[1], 1)
+            scores = np.concatenate([self._classify(questions[at : at + step]) for at in range(0, len(questions), step)])
+        elif questions.task == "consequence":
+            scores = self._consequence(questions)
+        elif questions.task == "judge":
+            scores[:, 0] = self.triples(questions.source, questions.relation, questions.target, questions.cutoff, JUDGE)
+        else:
+            row, relation = np.nonzero(questions.real)[0], questions.candidates[questions.real]
+            scores[questions.real] = self.triples(questions.source[row], relation, questions.target[row], questions.cutoff[row], INFER)
+        return np.where(questions.real, scores, -np.inf)

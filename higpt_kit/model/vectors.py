@@ -1,0 +1,90 @@
+"""A graph's words as vectors: its nodes, which all views share, and one view's relations and labels."""
+
+from functools import cached_property
+from zlib import crc32
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from higpt_kit.arrays import Array, unit
+from higpt_kit.graph.relations import Relation, fill
+from higpt_kit.graph.store import Graph, Nodes
+from higpt_kit.graph.text import fold, trigrams, words
+from higpt_kit.model.text_encoder import TextEncoder
+
+_WHITE_WIDTH = 128
+_SAMPLE = 20_000
+_BITS = 1024
+_KEYWORDS = 12
+
+
+class NodeVectors:
+    def __init__(self, nodes: Nodes, encoder: TextEncoder) -> None:
+        self.nodes = nodes
+        self.types = encoder.encode([words(kind) for kind in nodes.types])
+        vectors = encoder.encode([nodes.words(node) for node in range(len(nodes))])
+        self.sample = np.argsort(nodes.hashes)[:_SAMPLE]  # in a random order that the file's order does not change
+        self.mean = vectors[self.sample].mean(axis=0)
+        vectors -= self.mean
+        self.length = np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-3)[:, None]
+        vectors /= self.length
+        self.centred = vectors  # [nodes, width], unit length
+        self._spelt = np.zeros(len(nodes), bool)
+        self._bits = np.zeros((2, len(nodes), _BITS // 64), np.uint64)
+
+    def raw(self, nodes: Array) -> Array:
+        """The encoder's own vectors, which mean the same in every graph."""
+        return self.centred[nodes] * self.length[nodes] + self.mean
+
+    @cached_property
+    def white(self) -> Array:
+        """[nodes, 128], unit length: the main directions, evened out so that no one topic decides every cosine."""
+        sample = self.centred[self.sample].astype(np.float64)
+        spread, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+        axes = axes / np.sqrt(spread.clip(0) + spread.mean() + 1e-9)
+        return unit(self.centred @ axes[:, -_WHITE_WIDTH:].astype(np.float32))
+
+    def spelling(self, first: Array, second: Array) -> Array:
+        """[3, pairs]: how much of the first's name is in the second's text, the reverse, and of the two names shared."""
+        both = np.concatenate([first, second])
+        for node in np.unique(both[~self._spelt[both]]):
+            if text := self.nodes.text[node][:200]:
+                for bits, part in zip(self._bits, (self.nodes.name(node), text), strict=True):
+                    mask = sum({1 << crc32(gram.encode()) % _BITS for gram in trigrams(part)})
+                    bits[node] = np.frombuffer(mask.to_bytes(_BITS // 8, "little"), np.uint64)
+            self._spelt[node] = True
+        names, texts = self._bits
+        one, other = names[first], names[second]
+        parts = (one & texts[second], one), (other & texts[first], other), (one & other, one | other)
+        return np.stack([_count(shared) / np.maximum(_count(whole), 1) for shared, whole in parts])
+
+
+def _count(bits: Array) -> Array:
+    return np.bitwise_count(bits).sum(axis=1, dtype=np.float32)
+
+
+class Vectors:
+    """Each description is encoded once, here. The relation arrays are [relations, width]."""
+
+    def __init__(self, graph: Graph, nodes: NodeVectors, encoder: TextEncoder) -> None:
+        self.nodes, self.encoder = nodes, encoder
+        self.texts = [relation.text for relation in graph.relations], [label.words for label in graph.labels]
+        fields = [_fields(relation) for relation in graph.relations]
+        encoded = encoder.encode([text for row in fields for text in row])
+        parts = encoded.reshape(len(fields), 5, encoded.shape[1]).transpose(1, 0, 2).copy()
+        self.relations, self.names, self.source_roles, self.target_roles, self.examples = parts
+        keywords = [_keywords(relation) for relation in graph.relations]
+        self.keywords = encoder.encode([word for row in keywords for word in row])
+        self.keyword_ends = np.cumsum([0, *map(len, keywords)])
+        self.labels = encoder.encode(self.texts[1])
+
+
+def _fields(relation: Relation) -> list[str]:
+    text = relation.text
+    example = fill(relation.example, "", "").strip() if relation.example else text
+    return [text, words(relation.name), relation.source_role or text, relation.target_role or text, example]
+
+
+def _keywords(relation: Relation) -> list[str]:
+    found = [word for word in fold(relation.text).split() if word not in ENGLISH_STOP_WORDS]
+    return list(dict.fromkeys(found))[:_KEYWORDS] or [relation.text]

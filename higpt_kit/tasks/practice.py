@@ -1,0 +1,88 @@
+"""Practice rounds: a training graph with some of it hidden, and questions about what was hidden.
+
+Rounds take turns to hide a relation wholly or all but a few edges, and likewise the labels, so that the model
+practises for relations and labels that it has never seen.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from higpt_kit.arrays import Array, fair_shares, generator, rank_in_group
+from higpt_kit.graph.kinship import families
+from higpt_kit.graph.store import Edges, Graph
+from higpt_kit.tasks.hiding import Hider
+from higpt_kit.tasks.questions import Questions, classify_questions, either_way
+
+WHOLE, FEW, NONE = range(3)  # how much of a relation, or of the labels, a round shows
+_TURNS = np.array([WHOLE, WHOLE, NONE, WHOLE, WHOLE, FEW])
+_ASKED_SHARE = 0.12
+_SHOTS = (1, 1, 2, 3, 5, 5, 20)
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeRound:
+    graph: Graph  # without the asked edges
+    asked: Edges
+    shown: Array  # [relations]: WHOLE, FEW or NONE
+    horizon: float = np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class LabelRound:
+    graph: Graph  # without the asked labels
+    asked: Questions
+    whole: bool
+    horizon: float = np.inf
+
+
+class Practice:
+    def __init__(self, graph: Graph, seed: int) -> None:
+        self.graph, self.seed, self.hider = graph, seed, Hider(graph)
+        self.family = families(graph)
+
+    def edge_round(self, number: int, size: int) -> EdgeRound:
+        graph, edges, rng = self.graph, self.graph.edges, generator(self.seed, "edge round", number)
+        cycle, turn = divmod(number, len(_TURNS))
+        start = generator(self.seed, "turns", cycle).permutation(len(graph.relations))[self.family]
+        start = np.unique(start, return_inverse=True)[1]
+        shown = _TURNS[(start + turn) % len(_TURNS)]
+        order = rank_in_group(edges.relation, rng.random(len(edges)))
+        shots = np.where(shown == FEW, rng.choice(_SHOTS, len(shown)), 0)
+        example = order >= (graph.edge_counts - shots)[edges.relation]
+        horizon, askable = _window(edges.time, rng) if graph.timed else (np.inf, np.ones(len(edges), bool))
+        askable &= ~example & (edges.source != edges.target)
+        available = np.bincount(edges.relation[askable], minlength=len(shown))
+        if not graph.timed:
+            available = np.where(shown == WHOLE, np.ceil(available * _ASKED_SHARE), available)
+        quota = fair_shares(available, size, np.where(shown == WHOLE, 1.0, 2.0))
+        pool = edges[askable]
+        asked = pool[rank_in_group(pool.relation, order[askable]) < quota[pool.relation]]
+        visible = ((shown == WHOLE)[edges.relation] | example) & ~self.hider.hidden_by(asked)
+        return EdgeRound(graph.with_edges(edges[visible]), either_way(graph, asked, rng), shown, horizon)
+
+    def label_round(self, number: int, size: int) -> LabelRound:
+        graph, rng = self.graph, generator(self.seed, "label round", number)
+        shown = _TURNS[number % len(_TURNS)]
+        labelled = rng.permutation(np.flatnonzero(graph.label >= 0))
+        shots = rng.choice(_SHOTS) if shown == FEW else 0
+        is_example = rank_in_group(graph.label[labelled], np.arange(len(labelled))) < shots
+        examples, pool = labelled[is_example], labelled[~is_example]
+        if graph.timed:
+            pool = pool[_window(graph.nodes.time[pool], rng)[1]]
+        elif shown == WHOLE:
+            pool = pool[: int(np.ceil(2 * _ASKED_SHARE * len(pool)))]
+        asked = classify_questions(graph, pool[:size])
+        visible = np.full(len(graph.nodes), shown == WHOLE)
+        visible[examples], visible[asked.source] = True, False
+        return LabelRound(graph.with_labels(visible), asked, bool(shown == WHOLE), asked.cutoff.min(initial=np.inf))
+
+
+def _window(time: Array, rng: np.random.Generator) -> tuple[float, Array]:
+    """A moment in the later half, and what lies in the stretch that starts there. Everything, if nothing is dated."""
+    dated = np.sort(time[~np.isnan(time)])
+    if not len(dated):
+        return np.inf, np.ones(len(time), bool)
+    start = rng.uniform(0.5, 1 - _ASKED_SHARE)
+    first, last = dated[(np.array([start, start + _ASKED_SHARE]) * len(dated)).astype(int)]
+    return first, (time >= first) & (time <= last)

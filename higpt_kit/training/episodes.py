@@ -1,0 +1,146 @@
+"""Episodes: a practice round's questions, with their evidence and sampled neighbourhoods worked out once.
+
+An episode does not keep its context, so a training step costs the same whatever the size of the graph.
+"""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from higpt_kit.arrays import Array
+from higpt_kit.graph.adjacency import Adjacency
+from higpt_kit.graph.context import Context
+from higpt_kit.graph.sampler import Neighbourhoods
+from higpt_kit.graph.store import Edges, Graph
+from higpt_kit.model.evidence.labels import LabelEvidence
+from higpt_kit.model.evidence.pairs import WIDTHS, PairEvidence
+from higpt_kit.model.vectors import Vectors
+from higpt_kit.tasks.negatives import edge_like, is_false, random_like
+from higpt_kit.tasks.practice import EdgeRound
+from higpt_kit.tasks.questions import Questions, distractors
+
+# Each asked edge heads a row of triples: itself, its pair under other relations, its reverse, a listed negative,
+# and then triples with one end replaced: in turn by a usual end, a random node and a node two hops away.
+OTHER_RELATIONS, REVERSED, LISTED, REPLACED = slice(1, 8), 8, 9, 10
+SLOTS, ENCODED_SLOTS = REPLACED + 24, REPLACED + 6
+_WALKS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Parallel arrays whose first axis is the question."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def __getitem__(self, which: Array) -> Self:
+        return type(self)(*(getattr(self, column.name)[which] for column in fields(self)))
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
+
+
+@dataclass(frozen=True, eq=False)
+class PairRows(Rows):
+    ends: Array  # [edges, slots, 2]
+    relation: Array  # [edges, slots]
+    real: Array  # [edges, slots]
+    log_chance: Array  # [edges, slots] of drawing each replacement
+    side: Array  # [edges] the end that is replaced
+    evidence: Array  # [edges, slots, figures]
+
+
+@dataclass(frozen=True, eq=False)
+class NodeRows(Rows):
+    node: Array  # [questions]
+    candidates: Array  # [questions, places]
+    answer: Array  # [questions]
+    evidence: Array  # [questions, places, figures]
+
+
+@dataclass(frozen=True, eq=False)
+class PairEpisode:
+    rows: PairRows
+    around: Neighbourhoods  # asked: `ends[:, :ENCODED_SLOTS]`, flattened
+    vectors: Vectors
+
+
+@dataclass(frozen=True, eq=False)
+class NodeEpisode:
+    rows: NodeRows
+    around: Neighbourhoods
+    vectors: Vectors
+    whole: bool  # whether the other labels were visible
+
+
+class EpisodeMaker:
+    """`known` holds every edge that a negative must avoid; `listed` the known-false edges that may be used."""
+
+    def __init__(self, known: Graph, listed: Edges, vectors: Vectors, depth: int) -> None:
+        self.known, self.listed, self.vectors, self.depth = known, known.with_edges(listed), vectors, depth
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        return Adjacency(self.known)
+
+    def nodes(self, context: Context, asked: Questions, whole: bool) -> NodeEpisode:
+        if context.tap:
+            context.tap.labels(self.known, asked.source)
+        rows = NodeRows(asked.source, asked.candidates, asked.answer, LabelEvidence(context, self.vectors)(asked))
+        return NodeEpisode(rows, context.sampler.sample(asked.source, asked.cutoff, self.depth), self.vectors, whole)
+
+    def pairs(self, context: Context, round_: EdgeRound, rng: np.random.Generator) -> PairEpisode:
+        known, asked = self.known, round_.asked
+        ends = np.tile(np.stack([asked.source, asked.target], axis=1)[:, None], (1, SLOTS, 1))
+        relation, real = np.tile(asked.relation[:, None], SLOTS), np.ones((len(asked), SLOTS), bool)
+        relation[:, OTHER_RELATIONS], real[:, OTHER_RELATIONS] = self._other_relations(round_, rng)
+        ends[:, REVERSED] = ends[:, 0, ::-1]
+        real[:, LISTED] = has_listed = self.listed.edge_counts[asked.relation] > 0
+        ends[has_listed, LISTED] = np.stack(edge_like(self.listed, asked.relation[has_listed], rng), axis=1)
+        side, log_chance = rng.integers(2, size=len(asked)), np.zeros(real.shape, np.float32)
+        replaced, log_chance[:, REPLACED:] = self._replacements(context.adjacency, asked, side, rng)
+        ends[np.arange(len(asked)), REPLACED:, side] = replaced
+        real[:, 1:] &= is_false(known, ends[..., 0], relation, ends[..., 1])[:, 1:]
+
+        evidence = np.zeros((*real.shape, sum(WIDTHS)), np.float32)
+        evidence[real] = PairEvidence(context.adjacency, self.vectors)(ends[real, 0], relation[real], ends[real, 1])
+        cutoff = np.nan_to_num(asked.time, nan=np.inf) if known.timed else np.full(len(asked), np.inf)
+        around = context.sampler.sample(ends[:, :ENCODED_SLOTS].ravel(), np.repeat(cutoff, 2 * ENCODED_SLOTS), self.depth)
+        if context.tap:
+            context.tap.edges(known, asked)
+        return PairEpisode(PairRows(ends, relation, real, log_chance, side, evidence), around, self.vectors)
+
+    def _other_relations(self, round_: EdgeRound, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Distractors, more often those of which the round shows as much, so that the amount shown is no clue."""
+        asked, count = round_.asked, OTHER_RELATIONS.stop - OTHER_RELATIONS.start
+        allowed = distractors(self.known, asked, self.known.edge_counts > 0)
+        speed = np.where(round_.shown == round_.shown[asked.relation, None], 4, 1)
+        race = np.where(allowed, rng.exponential(size=allowed.shape) / speed, np.inf)
+        race = np.pad(race, ((0, 0), (0, count)), constant_values=np.inf)
+        chosen = np.argsort(race, axis=1)[:, :count]
+        real = np.take_along_axis(race, chosen, axis=1) < np.inf
+        return np.where(real, chosen, asked.relation[:, None]), real
+
+    def _replacements(self, visible: Adjacency, asked: Edges, side: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """[edges, replacements] nodes, and the log of the chance of drawing each, which the ranking loss divides out."""
+        known, each = self.known, (SLOTS - REPLACED) // 3
+        old, kept = np.where(side, asked.target, asked.source), np.where(side, asked.source, asked.target)
+        usual = np.where(side[:, None], *edge_like(known, np.tile(asked.relation[:, None], each), rng)[::-1])
+        owner, entry = visible.of_nodes(kept, _WALKS)
+        middle, middles = visible.other[entry], np.bincount(owner, minlength=len(kept))
+        walked, can = np.tile(kept[:, None], each), middles > 0
+        via = middle[(np.cumsum(middles) - middles)[can, None] + rng.integers(middles[can, None], size=(can.sum(), each))]
+        walked[can] = visible.other[visible.start[via] + rng.integers(visible.degree[via])]
+        drawn = np.stack([usual, random_like(known, np.tile(old[:, None], each), rng), walked], axis=2).reshape(len(asked), -1)
+
+        arm = np.where(side, self.adjacency.backward(asked.relation), 2 * asked.relation)[:, None]
+        chance = self.adjacency.count(self.adjacency.group(drawn, arm)) / self.adjacency.arm_size[arm]
+        kind = known.nodes.type
+        chance += (kind[drawn] == kind[old, None]) / known.nodes.by_type[1][kind[old, None]]
+        if len(owner):
+            links = visible.matrix()[np.repeat(middle, drawn.shape[1]), drawn[owner].ravel()].reshape(len(owner), -1)
+            np.add.at(chance, owner, links / (visible.degree[middle] * middles[owner])[:, None])
+        return drawn, np.log(chance / 3 + 1e-12)

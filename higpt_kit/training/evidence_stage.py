@@ -1,0 +1,64 @@
+"""Stage 1, first half: the heads learn to weigh evidence. It needs no encoder, so it is quick."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from higpt_kit.arrays import generator
+from higpt_kit.config import Config
+from higpt_kit.model.graph_encoder import tensor
+from higpt_kit.model.graph_model import GraphModel
+from higpt_kit.training.batches import RelationBatches
+from higpt_kit.training.corpus import Episodes
+from higpt_kit.training.episodes import NodeRows, PairRows
+from higpt_kit.training.loop import Stage, count_steps
+from higpt_kit.training.losses import node_loss, pair_losses
+
+PAIR_WEIGHTS = {"infer": 1.0, "judge": 1.0, "rank": 0.3}
+_PULL = 0.3  # towards the prior weights of the words; divided by the number of relations that could teach better
+
+
+class EvidenceTask(nn.Module):
+    def __init__(self, model: GraphModel, relations: int) -> None:
+        super().__init__()
+        self.node_head, self.pair_head, self.pull = model.node_head, model.pair_head, _PULL / max(relations, 1)
+
+    def forward(self, batch: tuple[list[tuple[PairRows, np.ndarray]], list[NodeRows]]) -> dict[str, Tensor]:
+        pairs, nodes = batch
+        losses = {"prior": self.pull * self.pair_head.shift.square().sum()}
+        for rows, weights in pairs:
+            for name, loss in pair_losses(self.pair_head(tensor(rows.evidence, self)), rows).items():
+                losses[name] = PAIR_WEIGHTS[name] * (loss * tensor(weights, self)).mean()
+        if nodes:
+            losses["classify"] = torch.cat([node_loss(self.node_head(tensor(rows.evidence, self)), rows) for rows in nodes]).mean()
+        return losses
+
+
+def evidence_stage(model: GraphModel, practice: Episodes, validation: Episodes, config: Config) -> Stage:
+    size, relations = config.evidence.batch_size, np.zeros(0)
+    if practice.pairs:
+        pool = PairRows.join([episode.rows for episode in practice.pairs])
+        names = [np.array(episode.vectors.texts[0])[episode.rows.relation[:, 0]] for episode in practice.pairs]
+        relations = np.concatenate(names)
+        batches = RelationBatches(relations)
+    task = EvidenceTask(model, len(set(relations)))
+
+    def batch(number: int) -> tuple[list[tuple[PairRows, np.ndarray]], list[NodeRows]]:
+        rng = generator(config.seed, "evidence", number)
+        chosen = [batches.draw(size, number, rng)] if practice.pairs else []
+        some = [practice.nodes[index].rows for index in rng.permutation(len(practice.nodes))[:4]]
+        nodes = [rows[rng.integers(len(rows), size=max(size // 4, 1))] for rows in some]
+        return [(pool[rows], batches.weights[rows]) for rows in chosen], nodes
+
+    def validate() -> dict[str, float]:
+        losses = {}
+        if validation.pairs:
+            rows = PairRows.join([episode.rows for episode in validation.pairs])
+            found = task(([(rows, RelationBatches(rows.relation[:, 0]).weights)], []))
+            losses["pair_head"] = float(sum(found[name] for name in PAIR_WEIGHTS))
+        if validation.nodes:
+            losses["node_head"] = float(task(([], [episode.rows for episode in validation.nodes]))["classify"])
+        return losses
+
+    examples = len(relations) + sum(len(episode.rows) for episode in practice.nodes)
+    return Stage("evidence", task, batch, config.evidence, count_steps(config.evidence, examples), validate)
