@@ -4,10 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from higpt_kit.errors import InputError
-from higpt_kit.graph.relations import HeldOut, Names
+from higpt_kit.graph.relations import HeldOut, Names, as_list
 from higpt_kit.yamlfile import Document, Strict, parse_yaml, read_yaml
 
 Precision = Literal["auto", "bf16", "fp32"]
@@ -82,6 +90,7 @@ class TuneStage(Schedule):
     examples: PositiveInt | None = None
     mix: Mix = Mix()
     graph_dropout: Share = 0.2
+    validation: NonNegativeInt = 50
 
 
 class LoraSettings(Strict):
@@ -104,6 +113,7 @@ class LLMSettings(Strict):
 class EvalSettings(Strict):
     questions: PositiveInt = 2000
     llm_questions: NonNegativeInt = 200
+    ranked: NonNegativeInt = 100
     shots: tuple[PositiveInt, ...] = (1, 5)
     draws: PositiveInt = 3
 
@@ -116,9 +126,23 @@ def _holdout(value: Any) -> Any:
     return {"test": value} if isinstance(value, list) else value
 
 
+class OtherGraph(Strict):
+    """A further graph to train on, with all its relations but those under `without`."""
+
+    graph: str
+    relations: str | None = None
+    without: Names = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_path(cls, value: Any) -> Any:
+        return {"graph": value} if isinstance(value, str) else value
+
+
 class Config(Strict):
     graph: str = "wordnet"
     relations: str | None = None
+    also: Annotated[tuple[OtherGraph, ...], BeforeValidator(as_list)] = ()
     output_dir: str | None = None
     overwrite: bool = False
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0

@@ -15,4 +15,6 @@ def track(items: Sequence[Item], what: str) -> Iterator[Item]:
     """Show a bar once the work has taken a second; in a log file, a line every half minute."""
     shown = log.isEnabledFor(logging.INFO)
     pause = 0.2 if sys.stderr.isatty() else 30
-    return iter(tqdm(items, desc=what, delay=max(pause, 1), mininterval=pause, maxinterval=60, leave=False, disable=not shown))
+    return iter(
+        tqdm(items, desc=what, delay=max(pause, 1), mininterval=pause, maxinterval=60, leave=False, disable=not shown)
+    )

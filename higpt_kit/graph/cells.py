@@ -78,7 +78,9 @@ def _day_first(table: Table, values: Sequence[str], code: Array) -> bool:
 
 
 def _numbers(table: Table, name: str, values: Sequence[str], code: Array) -> Array:
-    decimal_comma = any("," in value and _NUMBER.fullmatch(value) and not _THOUSANDS.fullmatch(value) for value in values)
+    decimal_comma = any(
+        "," in value and _NUMBER.fullmatch(value) and not _THOUSANDS.fullmatch(value) for value in values
+    )
     numbers = np.full(len(values), np.nan)
     for index, value in enumerate(values):
         if value.casefold() in _MISSING:

@@ -110,7 +110,9 @@ def _read_nodes(table: Table) -> tuple[Nodes, bool]:
     return Nodes(table.columns["id"].to_pylist(), tuple(types), kind, text, time, features), dates
 
 
-def _read_labels(table: Table, nodes: Nodes, words_of: RelationTable, source: Document) -> tuple[tuple[Label, ...], Array]:
+def _read_labels(
+    table: Table, nodes: Nodes, words_of: RelationTable, source: Document
+) -> tuple[tuple[Label, ...], Array]:
     for kind in words_of.labels:
         if kind not in nodes.types:
             raise InputError(f"{source.where('labels', kind)}: no node has type {kind!r}. {suggest(kind, nodes.types)}")
@@ -185,7 +187,9 @@ def _read_held_out(folder: Path, graph: Graph) -> HeldOut | None:
         for index, name in enumerate(names):
             place = document.where(side, index)
             if name not in graph.relation_index:
-                raise InputError(f"{place}: {name!r} is not in the relation table. {suggest(name, graph.relation_index)}")
+                raise InputError(
+                    f"{place}: {name!r} is not in the relation table. {suggest(name, graph.relation_index)}"
+                )
             if side == "test" and name in held_out.valid:
                 raise InputError(f"{place}: {name!r} is under both valid and test. Keep one.")
     return held_out

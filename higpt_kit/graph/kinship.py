@@ -8,10 +8,11 @@ from scipy.sparse.csgraph import connected_components
 
 from higpt_kit.arrays import Array
 from higpt_kit.graph.store import Graph
-from higpt_kit.graph.text import trigrams
+from higpt_kit.graph.text import fold, trigrams
 
 SHARED_PAIRS = 0.8
 SAME_WORDING = 0.75
+_QUOTABLE_BYTES = 30
 
 
 def incidence(row: Array, key: Array, rows: int) -> sparse.csr_array:
@@ -37,10 +38,19 @@ def wording(texts: Sequence[str]) -> Array:
     return shared / np.maximum(np.add.outer(shared.diagonal(), shared.diagonal()) - shared, 1)
 
 
+def pair_overlap(graph: Graph) -> Array:
+    edges = graph.edges
+    return containment(edges.relation, graph.pair_keys(edges.source, edges.target), len(graph.relations))
+
+
+def quotes(text: str, description: str) -> bool:
+    """Whether a text holds a whole description, and one too long to be there by chance. Both are folded."""
+    return len(description.encode()) >= _QUOTABLE_BYTES and description in text
+
+
 def twins(graph: Graph) -> Array:
     """[relations, relations]: the same relation, a declared inverse, or one on nearly the same node pairs."""
-    edges = graph.edges
-    held = containment(edges.relation, graph.pair_keys(edges.source, edges.target), len(graph.relations))
+    held = pair_overlap(graph)
     same = (np.minimum(held, held.T) >= SHARED_PAIRS) | np.eye(len(held), dtype=bool)
     for index, relation in enumerate(graph.relations):
         if (other := graph.relation_index.get(relation.inverse or "")) is not None:
@@ -51,4 +61,8 @@ def twins(graph: Graph) -> Array:
 def families(graph: Graph) -> Array:
     """[relations]: a number shared by the relations that must stay on one side of a split."""
     alike = wording([relation.description for relation in graph.relations]) >= SAME_WORDING
+    folded = [fold(relation.description) for relation in graph.relations]
+    for index, relation in enumerate(graph.relations):
+        entry = fold(" ".join(text for _, text in relation.prose()))
+        alike[index] |= [quotes(entry, description) for description in folded]
     return connected_components(sparse.csr_array(twins(graph) | alike), directed=False)[1]

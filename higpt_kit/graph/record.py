@@ -9,6 +9,7 @@ import pandas as pd
 
 from higpt_kit.arrays import Array, groups_of, hash_texts
 from higpt_kit.graph.store import Edges, Graph, Nodes
+from higpt_kit.graph.text import fold, short_name
 
 VALIDATION = "validation"  # the stage that only chooses and calibrates the model
 TABLES = ("nodes", "edges", "labels", "texts")
@@ -40,7 +41,7 @@ class Recorder:
 
     def finish(self) -> "Record":
         nodes = [
-            {"graph": name, "type": np.array(found.types)[found.type], "id": found.ids, "text": hash_texts(found.text)}
+            {"graph": name, "type": np.array(found.types)[found.type], "id": found.ids, "name": name_hashes(found)}
             for name, found in self.nodes.items()
         ]
         edges = []
@@ -49,14 +50,20 @@ class Recorder:
             where = {"stage": stage, "graph": graph, "relation": relation}
             edges.append(where | {"source": source, "target": target, "before": seen.before})
         labels = [
-            {"stage": stage, "graph": graph, "node": np.flatnonzero(shown)} for (stage, graph), shown in self.labels.items()
+            {"stage": stage, "graph": graph, "node": np.flatnonzero(shown)}
+            for (stage, graph), shown in self.labels.items()
         ]
         return Record(
-            _stack(nodes, ["graph", "type"], ["id", "text"]),
+            _stack(nodes, ["graph", "type"], ["id", "name"]),
             _stack(edges, ["stage", "graph", "relation"], ["source", "target", "before"]),
             _stack(labels, ["stage", "graph"], ["node"]),
             pd.DataFrame(list(self.texts), columns=["stage", "graph", "owner", "field", "text"], dtype=str),
         )
+
+
+def name_hashes(nodes: Nodes) -> Array:
+    """What lets the same node be recognised in another graph."""
+    return hash_texts(fold(short_name(text)) for text in nodes.text)
 
 
 def _stack(parts: list[dict], names: list[str], values: list[str]) -> pd.DataFrame:
@@ -89,14 +96,13 @@ class Tap:
     def table(self, graph: Graph) -> None:
         """Every word of the relation table that the graph carries."""
         for relation in graph.relations:
-            for name, value in relation:
-                if value and name not in ("source", "target", "fanout") and not isinstance(value, bool):
-                    self.texts(graph, relation.name, name, [value] if isinstance(value, str) else value)
+            for name, text in relation.prose():
+                self.texts(graph, relation.name, name, [text])
 
 
 @dataclass(frozen=True)
 class Record:
-    nodes: pd.DataFrame  # graph, type, id, a hash of the text; the other tables index a graph's own rows
+    nodes: pd.DataFrame  # graph, type, id, a hash of the name; the other tables index a graph's own rows
     edges: pd.DataFrame  # stage, graph, relation, source, target, before
     labels: pd.DataFrame  # stage, graph, node
     texts: pd.DataFrame  # stage, graph, owner, field, text

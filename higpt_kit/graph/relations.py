@@ -11,7 +11,7 @@ from higpt_kit.yamlfile import Strict
 MAX_RELATIONS = 2000
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, str) else value
 
 
@@ -23,7 +23,7 @@ def _check_slots(sentence: str) -> str:
 
 
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
-Names = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Sentence = Annotated[Text, AfterValidator(_check_slots)]
 
 
@@ -41,7 +41,7 @@ class Entry(Strict):
     example: Sentence | None = None
     inverse: Text | None = None
     contrast: Text | None = None
-    implies: Annotated[tuple[Sentence, ...], BeforeValidator(_as_list)] = ()
+    implies: Annotated[tuple[Sentence, ...], BeforeValidator(as_list)] = ()
     fanout: NonNegativeInt | Literal["all"] | None = None
 
     @model_validator(mode="before")
@@ -61,6 +61,12 @@ class Relation(Entry):
     def text(self) -> str:
         """What stands for the relation in the text encoder."""
         return f"{words(self.name)}: {self.description}"
+
+    def prose(self) -> list[tuple[str, str]]:
+        """Every field that is words, with its text."""
+        fields = ("name", "description", "direction", "source_role", "target_role", "example", "inverse", "contrast")
+        written = [(name, text) for name in fields if (text := getattr(self, name))]
+        return written + [("implies", text) for text in self.implies]
 
 
 class RelationTable(Strict):

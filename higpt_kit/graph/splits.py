@@ -32,7 +32,9 @@ class Split:
     def side(self) -> Array:
         """[relations]: TRAIN, VALID or TEST."""
         valid, test = self.held_out.valid, self.held_out.test
-        return np.array([TEST if name in test else VALID if name in valid else TRAIN for name in self.graph.relation_index])
+        return np.array(
+            [TEST if name in test else VALID if name in valid else TRAIN for name in self.graph.relation_index]
+        )
 
     def view(self, upto: int) -> Graph:
         """A graph from which every later split is gone: its relations, descriptions, edges and labels.
@@ -41,7 +43,9 @@ class Split:
         """
         graph, kept = self.graph, self.side <= upto
         hidden = [name for name, keep in zip(graph.relation_index, kept, strict=True) if not keep]
-        relations = tuple(_unname(relation, hidden) for relation, keep in zip(graph.relations, kept, strict=True) if keep)
+        relations = tuple(
+            _unname(relation, hidden) for relation, keep in zip(graph.relations, kept, strict=True) if keep
+        )
 
         def visible(edges: Edges) -> Edges:
             edges = edges[kept[edges.relation] & (edges.split <= upto)]
@@ -78,7 +82,9 @@ def make_split(graph: Graph, holdout: HeldOut | Literal["auto", "none"], seed: i
     if isinstance(holdout, HeldOut):
         for name in (*holdout.valid, *holdout.test):
             if name not in graph.relation_index:
-                raise InputError(f"holdout: {name!r} is not in the relation table. {suggest(name, graph.relation_index)}")
+                raise InputError(
+                    f"holdout: {name!r} is not in the relation table. {suggest(name, graph.relation_index)}"
+                )
         held_out = holdout
     elif holdout == "none":
         held_out, notes = HeldOut(), ("holdout=none trains on every relation, so only the seen line is measured.",)
@@ -93,7 +99,20 @@ def make_split(graph: Graph, holdout: HeldOut | Literal["auto", "none"], seed: i
         graph.label_split[labelled], when[labelled], uniform(seed, graph.nodes.hashes[labelled]), LABEL_CUTS
     )
     edges, negatives = (_split_edges(graph, part, seed) for part in (graph.edges, graph.negatives))
-    return Split(replace(graph, edges=edges, negatives=negatives, label_split=label_split), held_out, notes)
+    graph = replace(graph, edges=edges, negatives=negatives, label_split=label_split)
+    return Split(graph, _with_untrainable(graph, held_out), notes)
+
+
+def _with_untrainable(graph: Graph, held_out: HeldOut) -> HeldOut:
+    """A relation with no training edge is held out too: to be tested, unless it is kin to one that is not."""
+    names = np.array(list(graph.relation_index), dtype=object)
+    trainable = np.bincount(graph.edges.relation[graph.edges.split == TRAIN], minlength=len(names)) > 0
+    idle = ~trainable & ~np.isin(names, [*held_out.valid, *held_out.test])
+    if not idle.any():
+        return held_out
+    family = families(graph)
+    kin = np.isin(family, family[~idle & ~np.isin(names, held_out.test)])
+    return HeldOut(valid=(*held_out.valid, *names[idle & kin]), test=(*held_out.test, *names[idle & ~kin]))
 
 
 def pair_draw(graph: Graph, edges: Edges, *keys: int) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from higpt_kit.arrays import Array, find, hash_texts
 from higpt_kit.graph.relations import HeldOut, Relation
-from higpt_kit.graph.text import short_name, words
+from higpt_kit.graph.text import fold, short_name, words
 
 SPLITS = ("train", "valid", "test")
 TRAIN, VALID, TEST = range(3)
@@ -46,6 +46,10 @@ class Nodes:
     def by_type(self) -> tuple[Array, Array]:
         """Node indices ordered by type, and the count of each type."""
         return np.argsort(self.type, kind="stable"), np.bincount(self.type, minlength=len(self.types))
+
+    @cached_property
+    def folded(self) -> list[str]:
+        return [fold(text) for text in self.text]
 
     def key(self, node: int) -> list[str]:
         return [self.types[self.type[node]], self.ids[node]]

@@ -1,5 +1,8 @@
 """Everything on the graph side that has weights, and its calibration."""
 
+from typing import Annotated
+
+from pydantic import PlainSerializer
 from torch import nn
 
 from higpt_kit.config import EncoderSettings
@@ -29,7 +32,8 @@ class Weights(Strict):
 
 
 class Calibration(Strict):
-    familiar: frozenset[str] = frozenset()  # the texts of the relations and labels that training knew
+    # The texts of the relations and labels that training knew.
+    familiar: Annotated[frozenset[str], PlainSerializer(lambda texts: sorted(texts))] = frozenset()
     weights: dict[str, Weights] = {}  # by "task seen" and "task new"
 
     def of(self, task: str, familiar: bool) -> Weights:

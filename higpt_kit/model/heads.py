@@ -60,7 +60,10 @@ class PairEvidenceHead(nn.Module):
 class NodeCorrection(nn.Module):
     def __init__(self, text_width: int, hidden: int) -> None:
         super().__init__()
-        self.query, self.label = _mlp(hidden, hidden), nn.Sequential(nn.LayerNorm(text_width), nn.Linear(text_width, hidden))
+        self.query, self.label = (
+            _mlp(hidden, hidden),
+            nn.Sequential(nn.LayerNorm(text_width), nn.Linear(text_width, hidden)),
+        )
 
     def forward(self, states: Tensor, labels: Tensor, candidates: Tensor) -> Tensor:
         """[questions, places], from states [questions, hidden] and all the labels' vectors."""

@@ -42,7 +42,9 @@ def _shortlist(scorer: Scorer, question: Questions) -> tuple[Array, Array]:
     graph, adjacency, vectors = scorer.context.past, scorer.context.adjacency, scorer.vectors
     side, relation = int(question.target[0] < 0), question.relation[0]
     given = max(question.source[0], question.target[0])
-    allowed = graph.end_types[side, relation][graph.nodes.type] & ~(graph.nodes.time >= np.nextafter(question.cutoff[0], np.inf))
+    allowed = graph.end_types[side, relation][graph.nodes.type] & ~(
+        graph.nodes.time >= np.nextafter(question.cutoff[0], np.inf)
+    )
     if allowed.sum() <= SCORE_ALL:
         return np.flatnonzero(allowed), np.where(allowed, 0, -np.inf).astype(np.float32)
     examples, roles = scorer.pair_evidence.examples, (vectors.source_roles, vectors.target_roles)
@@ -52,6 +54,18 @@ def _shortlist(scorer: Scorer, question: Questions) -> tuple[Array, Array]:
     near = adjacency.other[adjacency.of_nodes(np.array([given]), _EACH)[1]]
     near = np.unique(np.concatenate([near, adjacency.other[adjacency.of_nodes(near, _EACH)[1]]]))
     usual = adjacency.group_node[groups]
-    sources = (np.arange(len(rough)), rough), (near, rough[near]), (usual, rough[usual] + np.log(adjacency.group_size[groups]))
-    chosen = np.unique(np.concatenate([nodes[np.argpartition(-merit, min(_EACH, len(nodes) - 1))[:_EACH]] for nodes, merit in sources if len(nodes)]))
+    sources = (
+        (np.arange(len(rough)), rough),
+        (near, rough[near]),
+        (usual, rough[usual] + np.log(adjacency.group_size[groups])),
+    )
+    chosen = np.unique(
+        np.concatenate(
+            [
+                nodes[np.argpartition(-merit, min(_EACH, len(nodes) - 1))[:_EACH]]
+                for nodes, merit in sources
+                if len(nodes)
+            ]
+        )
+    )
     return chosen[allowed[chosen]], rough

@@ -17,7 +17,9 @@ class RelationLayer(nn.Module):
         self.finish = nn.Sequential(nn.GELU(), nn.Dropout(dropout), nn.Linear(hidden, hidden))
         self.norm = nn.LayerNorm(hidden)
 
-    def forward(self, x: Tensor, own: Tensor, sender: Tensor, receiver: Tensor, arm: Tensor, descriptions: Tensor) -> Tensor:
+    def forward(
+        self, x: Tensor, own: Tensor, sender: Tensor, receiver: Tensor, arm: Tensor, descriptions: Tensor
+    ) -> Tensor:
         """From the outer layer x [outer, hidden] to the inner one, [len(own), hidden]."""
         used, relation = torch.unique(arm // 2, return_inverse=True)
         arm = 2 * relation + arm % 2

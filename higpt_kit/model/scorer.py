@@ -45,12 +45,18 @@ class Scorer:
         missing = [key for key in dict.fromkeys(keys) if key not in self._states]
         for start in range(0, len(missing), _NODES):
             batch = missing[start : start + _NODES]
-            around = self.context.sampler.sample(*map(np.array, zip(*batch, strict=True)), len(self.model.encoder.layers))
+            around = self.context.sampler.sample(
+                *map(np.array, zip(*batch, strict=True)), len(self.model.encoder.layers)
+            )
             self._states.update(zip(batch, self.model.encoder(around, self.vectors).cpu().numpy(), strict=True))
-        return np.array([self._states[key] for key in keys], np.float32).reshape(len(keys), len(self.model.encoder.blank))
+        return np.array([self._states[key] for key in keys], np.float32).reshape(
+            len(keys), len(self.model.encoder.blank)
+        )
 
     def _gate(self, task: str, familiar: Array) -> Array:
-        return np.where(familiar, self.calibration.of(task, True).correction, self.calibration.of(task, False).correction)
+        return np.where(
+            familiar, self.calibration.of(task, True).correction, self.calibration.of(task, False).correction
+        )
 
     @torch.no_grad()
     def triples(self, source: Array, relation: Array, target: Array, cutoff: Array, output: int) -> Array:
@@ -63,7 +69,9 @@ class Scorer:
             gate = self._gate(_TASKS[output], self.familiar_relations[relation[rows]])
             rows, gate = rows[gate > 0], gate[gate > 0]
             if len(rows):
-                scores[rows] += gate * self._correction(source[rows], relation[rows], target[rows], cutoff[rows])[:, output]
+                scores[rows] += (
+                    gate * self._correction(source[rows], relation[rows], target[rows], cutoff[rows])[:, output]
+                )
         return scores
 
     def _correction(self, source: Array, relation: Array, target: Array, cutoff: Array) -> Array:
@@ -91,19 +99,24 @@ class Scorer:
         premises = [
             fill(f"{graph.relations[relation].example or '{source} {target}'} {graph.relations[relation].text}", *ends)
             for relation, *ends in zip(
-                questions.relation, map(graph.nodes.name, questions.source), map(graph.nodes.name, questions.target), strict=True
+                questions.relation,
+                map(graph.nodes.name, questions.source),
+                map(graph.nodes.name, questions.target),
+                strict=True,
             )
         ]
         used, at = np.unique(questions.candidates.clip(0), return_inverse=True)
         statements = self.vectors.encoder.encode([questions.statements[index] for index in used])
-        return 10 * np.vecdot(statements[at.reshape(questions.candidates.shape)], self.vectors.encoder.encode(premises)[:, None])
+        return 10 * np.vecdot(
+            statements[at.reshape(questions.candidates.shape)], self.vectors.encoder.encode(premises)[:, None]
+        )
 
     def familiar(self, questions: Questions) -> Array:
-        """[questions]: whether training knew the asked relation, or every candidate."""
+        """[questions]: whether training knew the asked relation, or most of the candidates."""
         if questions.task not in ("classify", "infer"):
             return self.familiar_relations[questions.relation]
         known = self.familiar_labels if questions.task == "classify" else self.familiar_relations
-        return (known[questions.candidates] | ~questions.real).all(axis=1)
+        return 2 * (known[questions.candidates] & questions.real).sum(axis=1) > questions.real.sum(axis=1)
 
     def scores(self, questions: Questions) -> Array:
         """[questions, places]: logits, with -inf where there is no candidate. Not for ranking."""
@@ -112,12 +125,16 @@ class Scorer:
             return scores
         if questions.task == "classify":
             step = max(_CELLS // scores.shape[1], 1)
-            scores = np.concatenate([self._classify(questions[at : at + step]) for at in range(0, len(questions), step)])
+            scores = np.concatenate(
+                [self._classify(questions[at : at + step]) for at in range(0, len(questions), step)]
+            )
         elif questions.task == "consequence":
             scores = self._consequence(questions)
         elif questions.task == "judge":
             scores[:, 0] = self.triples(questions.source, questions.relation, questions.target, questions.cutoff, JUDGE)
         else:
             row, relation = np.nonzero(questions.real)[0], questions.candidates[questions.real]
-            scores[questions.real] = self.triples(questions.source[row], relation, questions.target[row], questions.cutoff[row], INFER)
+            scores[questions.real] = self.triples(
+                questions.source[row], relation, questions.target[row], questions.cutoff[row], INFER
+            )
         return np.where(questions.real, scores, -np.inf)

@@ -22,7 +22,11 @@ def consequence_questions(known: Graph, edges: Edges, pool: Array, choices: int,
     for index, (source, relation, target) in enumerate(zip(edges.source, edges.relation, edges.target, strict=True)):
         ends, implies = (known.nodes.name(source), known.nodes.name(target)), known.relations[relation].implies
         sentence = implies[rng.integers(len(implies))]
-        false = [] if mutual[index] or not ("{source}" in sentence and "{target}" in sentence) else [fill(sentence, *ends[::-1])]
+        false = (
+            []
+            if mutual[index] or not ("{source}" in sentence and "{target}" in sentence)
+            else [fill(sentence, *ends[::-1])]
+        )
         for other in rng.permutation(np.flatnonzero(wrong[index]))[:choices]:
             options = known.relations[other].implies
             false.append(fill(options[rng.integers(len(options))], *ends))

@@ -39,6 +39,10 @@ class Hider:
         gives = (self.twins[asked, self.graph.edges.relation[edge, None]] & (asked >= 0)).any(axis=1)
         return question[gives], edge[gives]
 
+    def giveaways_of(self, questions: Questions) -> tuple[Array, Array]:
+        asked = questions.candidates if questions.task == "infer" else questions.relation[:, None]
+        return self.giveaways(questions.source, asked, questions.target)
+
     def hidden_by(self, asked: Edges) -> Array:
         """[edges]: which must go for these to be asked."""
         hidden = np.zeros(len(self.graph.edges), dtype=bool)
@@ -58,8 +62,7 @@ class Hider:
         elif questions.task == "rank":
             question = item = identity = np.zeros(0, np.int64)
         else:
-            asked = questions.candidates if questions.task == "infer" else questions.relation[:, None]
-            question, item = self.giveaways(questions.source, asked, questions.target)
+            question, item = self.giveaways_of(questions)
             identity = graph.pair_keys(questions.source, questions.target)[question]
         group = np.full(len(questions), -1)
         group[question] = np.unique(identity, return_inverse=True)[1] % MAX_GROUPS
@@ -74,4 +77,8 @@ class Hider:
             elif questions.task == "classify":
                 yield members, graph.with_labels(np.bincount(hidden, minlength=len(graph.nodes)) == 0), horizon
             else:
-                yield members, graph.with_edges(graph.edges[np.bincount(hidden, minlength=len(graph.edges)) == 0]), horizon
+                yield (
+                    members,
+                    graph.with_edges(graph.edges[np.bincount(hidden, minlength=len(graph.edges)) == 0]),
+                    horizon,
+                )

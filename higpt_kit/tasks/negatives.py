@@ -39,7 +39,9 @@ def corrupt(known: Graph, edges: Edges, kind: Kind, rng: np.random.Generator) ->
 
     A `wrong_relation` pair is another of `edges`, so that it is as absent from the context as the true pairs are.
     """
-    source, relation, target = (np.repeat(part[:, None], _TRIES, axis=1) for part in (edges.source, edges.relation, edges.target))
+    source, relation, target = (
+        np.repeat(part[:, None], _TRIES, axis=1) for part in (edges.source, edges.relation, edges.target)
+    )
     time = np.repeat(edges.time[:, None], _TRIES, axis=1)
     allowed = np.ones(source.shape, dtype=bool)
     if kind == "random":
@@ -60,4 +62,6 @@ def corrupt(known: Graph, edges: Edges, kind: Kind, rng: np.random.Generator) ->
 def judge_questions(graph: Graph, true: Edges, false: Edges) -> Questions:
     both = true + false
     answer = np.repeat([0, 1], [len(true), len(false)])
-    return Questions.of("judge", both.source, relation=both.relation, target=both.target, answer=answer, time=timing(graph, both))
+    return Questions.of(
+        "judge", both.source, relation=both.relation, target=both.target, answer=answer, time=timing(graph, both)
+    )

@@ -18,7 +18,7 @@ class Questions:
     """Questions of one task. An unused end, relation, answer or candidate place holds -1.
 
     Candidates index the graph's labels (classify), its relations (infer), `JUDGMENTS` (judge)
-    or `statements` (consequence). A rank question has one end and no candidates.
+    or `statements` (consequence). A rank question has one end and no candidates; its answer is a node.
     """
 
     task: Task
@@ -67,6 +67,11 @@ class Questions:
         """[questions]: the right candidate."""
         return self.candidates[np.arange(len(self)), self.answer]
 
+    def as_edges(self) -> Edges:
+        """The triple that each question is about, true or not. Not for classification."""
+        source, target = (np.where(end < 0, self.answer, end) for end in (self.source, self.target))
+        return Edges.of(source, self.truth if self.task == "infer" else self.relation, target)
+
     def words(self, graph: Graph, candidate: int) -> str:
         """A candidate as users name it."""
         if self.task == "classify":
@@ -111,7 +116,12 @@ def classify_questions(graph: Graph, nodes: Array) -> Questions:
 def distractors(known: Graph, edges: Edges, pool: Array) -> Array:
     """[edges, relations]: the relations of the pool that fit the two node types and are not true of the pair."""
     source, every, target = edges.source[:, None], np.arange(len(known.relations)), edges.target[:, None]
-    return pool & known.fits(source, every, target) & ~known.holds(source, every, target) & (every != edges.relation[:, None])
+    return (
+        pool
+        & known.fits(source, every, target)
+        & ~known.holds(source, every, target)
+        & (every != edges.relation[:, None])
+    )
 
 
 def infer_questions(known: Graph, edges: Edges, pool: Array) -> Questions:
@@ -129,4 +139,6 @@ def infer_questions(known: Graph, edges: Edges, pool: Array) -> Questions:
 def either_way(graph: Graph, edges: Edges, rng: np.random.Generator) -> Edges:
     """Turn half of the symmetric edges round, so that the way they were stored is no clue."""
     turn = graph.symmetric[edges.relation] & (rng.random(len(edges)) < 0.5)
-    return replace(edges, source=np.where(turn, edges.target, edges.source), target=np.where(turn, edges.source, edges.target))
+    return replace(
+        edges, source=np.where(turn, edges.target, edges.source), target=np.where(turn, edges.source, edges.target)
+    )

@@ -23,7 +23,9 @@ class State:
     best: dict[str, Tensor] = field(default_factory=dict)
 
 
-def save_checkpoint(path: Path, state: State, parameters: dict[str, Tensor], moments: dict[str, dict[str, Tensor]]) -> None:
+def save_checkpoint(
+    path: Path, state: State, parameters: dict[str, Tensor], moments: dict[str, dict[str, Tensor]]
+) -> None:
     tensors = {f"weight/{name}": value for name, value in parameters.items()}
     tensors |= {f"best/{name}": value for name, value in state.best.items()}
     tensors |= {f"{kind}/{name}": value for name, found in moments.items() for kind, value in found.items()}
@@ -47,5 +49,7 @@ def load_checkpoint(path: Path) -> tuple[State, dict[str, Tensor], dict[str, dic
                 else:
                     moments.setdefault(name, {})[kind] = file.get_tensor(key)
     except SafetensorError as error:
-        raise InputError(f"{path} is damaged ({error}). Delete it, and the same command will redo that stage.") from None
+        raise InputError(
+            f"{path} is damaged ({error}). Delete it, and the same command will redo that stage."
+        ) from None
     return State(**facts, best=groups["best"]), groups["weight"], moments

@@ -108,7 +108,9 @@ class EpisodeMaker:
         evidence = np.zeros((*real.shape, sum(WIDTHS)), np.float32)
         evidence[real] = PairEvidence(context.adjacency, self.vectors)(ends[real, 0], relation[real], ends[real, 1])
         cutoff = np.nan_to_num(asked.time, nan=np.inf) if known.timed else np.full(len(asked), np.inf)
-        around = context.sampler.sample(ends[:, :ENCODED_SLOTS].ravel(), np.repeat(cutoff, 2 * ENCODED_SLOTS), self.depth)
+        around = context.sampler.sample(
+            ends[:, :ENCODED_SLOTS].ravel(), np.repeat(cutoff, 2 * ENCODED_SLOTS), self.depth
+        )
         if context.tap:
             context.tap.edges(known, asked)
         return PairEpisode(PairRows(ends, relation, real, log_chance, side, evidence), around, self.vectors)
@@ -124,7 +126,9 @@ class EpisodeMaker:
         real = np.take_along_axis(race, chosen, axis=1) < np.inf
         return np.where(real, chosen, asked.relation[:, None]), real
 
-    def _replacements(self, visible: Adjacency, asked: Edges, side: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _replacements(
+        self, visible: Adjacency, asked: Edges, side: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
         """[edges, replacements] nodes, and the log of the chance of drawing each, which the ranking loss divides out."""
         known, each = self.known, (SLOTS - REPLACED) // 3
         old, kept = np.where(side, asked.target, asked.source), np.where(side, asked.source, asked.target)
@@ -132,9 +136,13 @@ class EpisodeMaker:
         owner, entry = visible.of_nodes(kept, _WALKS)
         middle, middles = visible.other[entry], np.bincount(owner, minlength=len(kept))
         walked, can = np.tile(kept[:, None], each), middles > 0
-        via = middle[(np.cumsum(middles) - middles)[can, None] + rng.integers(middles[can, None], size=(can.sum(), each))]
+        via = middle[
+            (np.cumsum(middles) - middles)[can, None] + rng.integers(middles[can, None], size=(can.sum(), each))
+        ]
         walked[can] = visible.other[visible.start[via] + rng.integers(visible.degree[via])]
-        drawn = np.stack([usual, random_like(known, np.tile(old[:, None], each), rng), walked], axis=2).reshape(len(asked), -1)
+        drawn = np.stack([usual, random_like(known, np.tile(old[:, None], each), rng), walked], axis=2).reshape(
+            len(asked), -1
+        )
 
         arm = np.where(side, self.adjacency.backward(asked.relation), 2 * asked.relation)[:, None]
         chance = self.adjacency.count(self.adjacency.group(drawn, arm)) / self.adjacency.arm_size[arm]

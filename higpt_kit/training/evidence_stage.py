@@ -30,7 +30,9 @@ class EvidenceTask(nn.Module):
             for name, loss in pair_losses(self.pair_head(tensor(rows.evidence, self)), rows).items():
                 losses[name] = PAIR_WEIGHTS[name] * (loss * tensor(weights, self)).mean()
         if nodes:
-            losses["classify"] = torch.cat([node_loss(self.node_head(tensor(rows.evidence, self)), rows) for rows in nodes]).mean()
+            losses["classify"] = torch.cat(
+                [node_loss(self.node_head(tensor(rows.evidence, self)), rows) for rows in nodes]
+            ).mean()
         return losses
 
 

@@ -41,7 +41,9 @@ def count_steps(schedule: Schedule, examples: int) -> int:
 def pace(step: int, steps: int, warmup: float) -> float:
     """The share of the learning rate: up in a line, then down a cosine."""
     rising = math.ceil(warmup * steps)
-    return (step + 1) / (rising + 1) if step < rising else (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
+    return (
+        (step + 1) / (rising + 1) if step < rising else (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
+    )
 
 
 class Loop:
@@ -52,7 +54,9 @@ class Loop:
     def fit(self, stage: Stage) -> None:
         """Train a stage from its checkpoint, if any, and leave it with the weights that validated best."""
         module = stage.module.to(self.accelerator.device)
-        parameters: dict[str, Tensor] = {name: value for name, value in module.named_parameters() if value.requires_grad}
+        parameters: dict[str, Tensor] = {
+            name: value for name, value in module.named_parameters() if value.requires_grad
+        }
         optimizer = torch.optim.AdamW(parameters.values(), stage.schedule.learning_rate, (0.9, 0.98), fused=True)
         path = self.folder / f"{stage.name}.safetensors"
         state = self.states[stage.name] = _restore(path, parameters, optimizer) if path.exists() else State()
@@ -68,11 +72,15 @@ class Loop:
             state.history.append({"step": state.step, **losses})
             if state.step == stage.steps or state.step % math.ceil(stage.steps / _VALIDATIONS) == 0:
                 state.history[-1] |= self._validate(stage, state, parameters)
-            self.accelerator.log({f"{stage.name}/{name}": value for name, value in state.history[-1].items()}, self._steps())
+            self.accelerator.log(
+                {f"{stage.name}/{name}": value for name, value in state.history[-1].items()}, self._steps()
+            )
             state.seconds += time.monotonic() - began
             due = state.step == stage.steps or time.monotonic() - saved >= self.config.checkpoint_seconds
             if due and self.accelerator.is_main_process:
-                save_checkpoint(path, state, parameters, {name: optimizer.state[value] for name, value in parameters.items()})
+                save_checkpoint(
+                    path, state, parameters, {name: optimizer.state[value] for name, value in parameters.items()}
+                )
                 saved = time.monotonic()
         _assign(parameters, state.best)
         if not stage.shared:
@@ -110,7 +118,9 @@ class Loop:
         for prefix, loss in losses.items():
             if loss < state.best_loss.get(prefix, math.inf):
                 state.best_loss[prefix] = loss
-                state.best |= {name: value.detach().clone() for name, value in parameters.items() if name.startswith(prefix)}
+                state.best |= {
+                    name: value.detach().clone() for name, value in parameters.items() if name.startswith(prefix)
+                }
         return {f"valid {prefix}".strip(): loss for prefix, loss in losses.items()}
 
 

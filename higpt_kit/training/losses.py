@@ -44,4 +44,6 @@ def node_loss(scores: Tensor, rows: NodeRows) -> Tensor:
 def contrast(queries: Tensor, keys: Tensor, answer: Tensor, temperature: float, ignore: Tensor | None = None) -> Tensor:
     """InfoNCE, [queries]: each query should be nearest the key that `answer` names."""
     logits = functional.normalize(queries) @ functional.normalize(keys).T / temperature
-    return functional.cross_entropy(logits if ignore is None else logits.masked_fill(ignore, _NEVER), answer, reduction="none")
+    return functional.cross_entropy(
+        logits if ignore is None else logits.masked_fill(ignore, _NEVER), answer, reduction="none"
+    )

@@ -20,10 +20,14 @@ from higpt_kit.training.losses import contrast, node_loss, pair_losses
 _MASKED = 0.15
 
 
-def pair_scores(model: GraphModel, episode: PairEpisode, chosen: Array, masked: Array | None = None) -> tuple[Tensor, Tensor, Tensor]:
+def pair_scores(
+    model: GraphModel, episode: PairEpisode, chosen: Array, masked: Array | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
     """The evidence's and the correction's scores, [edges, slots, 4]; and the ends' states, [edges, slots, 2, hidden]."""
     rows, each = episode.rows[chosen], 2 * ENCODED_SLOTS
-    states = model.encoder(episode.around.select((chosen[:, None] * each + np.arange(each)).ravel()), episode.vectors, masked)
+    states = model.encoder(
+        episode.around.select((chosen[:, None] * each + np.arange(each)).ravel()), episode.vectors, masked
+    )
     with torch.no_grad():
         base = model.pair_head(tensor(rows.evidence[:, :ENCODED_SLOTS], model))
     source = 2 * np.arange(len(states) // 2)
@@ -85,7 +89,7 @@ class PretrainTask(nn.Module):
         return losses | {"reconstruction": settings.reconstruction * (1 - likeness).mean()}
 
 
-def pretrain_stage(model: GraphModel, text_width: int, practice: Episodes, validation: Episodes, config: Config) -> Stage:
+def pretrain_stage(model: GraphModel, text_width: int, practice: Episodes, config: Config) -> Stage:
     size, task = config.pretrain.batch_size, PretrainTask(model, text_width, config.pretrain)
     batches = [RelationBatches(episode.rows.relation[:, 0]) for episode in practice.pairs]
     labelled = [episode for episode in practice.nodes if episode.whole]

@@ -113,7 +113,10 @@ class Described:
         unusual = traits - self.usual_traits
         expected = unusual * self.predicted_traits[:, relation]
         found |= {"keywords_covered": covered, "like_relations_fit": fit, "predicted_cosine": 30 * expected[0]}
-        found |= {"predicted_spelling": 10 * expected[1:].sum(axis=0), "roles_alike": 20 * unusual[0] * self.roles_alike[relation]}
+        found |= {
+            "predicted_spelling": 10 * expected[1:].sum(axis=0),
+            "roles_alike": 20 * unusual[0] * self.roles_alike[relation],
+        }
         return np.stack([found[name] for name in PRIOR], axis=1, dtype=np.float32)
 
 

@@ -101,7 +101,9 @@ class LabelEvidence:
             x, y = x - x_mean, y - y_mean
             weights = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1], dtype=np.float32), x.T @ y)
             blocks = np.split(weights, np.cumsum([part.shape[1] for part in inputs[:-1]]))
-            everywhere = sum(part @ block for part, block in zip(inputs, blocks, strict=True)) + y_mean - x_mean @ weights
+            everywhere = (
+                sum(part @ block for part, block in zip(inputs, blocks, strict=True)) + y_mean - x_mean @ weights
+            )
             predicted[:, columns] = everywhere * (kind == own)[:, None]
         return predicted
 
@@ -110,12 +112,16 @@ class LabelEvidence:
         node, label, real = questions.source[:, None], questions.candidates, questions.real
         owner, entry = self.context.sampler.neighbours(questions.source, questions.cutoff)
         other = self.context.sampler.adjacency.other[entry]
-        pool = sparse.csr_array((np.full(len(owner), 0.2, np.float32), (owner, other)), shape=(len(node), len(self.known)))
+        pool = sparse.csr_array(
+            (np.full(len(owner), 0.2, np.float32), (owner, other)), shape=(len(node), len(self.known))
+        )
         sampled = [np.take_along_axis(pool @ part, label, axis=1) for part in (self.beliefs, self.near_votes)]
         tallies = [part[node, label] * real for part in self.tallies] + [part * real for part in sampled]
         mass = [tally.sum(axis=1, keepdims=True) for tally in tallies]
         shares = [np.log(tally / (total + 0.002) + 0.02) for tally, total in zip(tallies, mass, strict=True)]
-        figures = np.stack([*(part[node, label] for part in self.scores), *shares, np.log1p(self.counts[label]) / 2], axis=-1)
+        figures = np.stack(
+            [*(part[node, label] for part in self.scores), *shares, np.log1p(self.counts[label]) / 2], axis=-1
+        )
         figures -= np.where(real[..., None], figures, -np.inf).max(axis=1, keepdims=True)
         examples = (self.counts[label] * real).sum(axis=1, keepdims=True) / real.sum(axis=1, keepdims=True)
         support = [np.log1p(20 * total) / 2 for total in (*mass[:3], mass[4], mass[6])]

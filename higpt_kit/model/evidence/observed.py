@@ -98,7 +98,9 @@ class Observed:
         fact = adjacency.far_group[entry]
         shared = adjacency.group_size[fact] > 1
         values = np.ones(shared.sum(), np.float32)
-        return sparse.csr_array((values, (node[shared], fact[shared])), shape=(adjacency.size, len(adjacency.group_size)))
+        return sparse.csr_array(
+            (values, (node[shared], fact[shared])), shape=(adjacency.size, len(adjacency.group_size))
+        )
 
     def nearest(self, ends: Array, relation: Array) -> Array:
         """[3, triples, 2]: a sharp and a broad measure of how near the examples are: for source, target and both."""

@@ -80,6 +80,10 @@ class Paths:
         single = kind[path] >= self.adjacency.arms**2
         for chosen in (single & (rule >= 0), ~single & (rule >= 0)):
             who, which, times = triple[chosen], rule[chosen], count[path[chosen]]
-            figures += [2 * np.sqrt(max_by(who, part[which], total)) for part in (self.confidence, self.recall, self.relative)]
-            figures += [np.log1p(4 * np.bincount(who, part[which] * times, total)) for part in (self.confidence, self.relative)]
+            figures += [
+                2 * np.sqrt(max_by(who, part[which], total)) for part in (self.confidence, self.recall, self.relative)
+            ]
+            figures += [
+                np.log1p(4 * np.bincount(who, part[which] * times, total)) for part in (self.confidence, self.relative)
+            ]
         return np.stack(figures, axis=1, dtype=np.float32)

@@ -1,0 +1,70 @@
+"""Running every check."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, get_args
+
+from higpt_kit.config import Config
+from higpt_kit.errors import LeakError
+from higpt_kit.evaluation.leakage import edges, questions, wording
+from higpt_kit.evaluation.leakage.consumed import Consumed
+from higpt_kit.evaluation.leakage.findings import Finding, Outcome
+from higpt_kit.evaluation.protocol import Line
+from higpt_kit.graph.context import Context
+from higpt_kit.graph.record import VALIDATION, Record, Recorder
+from higpt_kit.graph.store import VALID
+from higpt_kit.model.text_encoder import TextEncoder
+from higpt_kit.training.job import Data
+
+
+@dataclass(frozen=True)
+class Audit:
+    findings: list[Finding]
+    unused_waivers: list[str]
+
+    @property
+    def blocking(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.outcome == "blocks"]
+
+    def as_json(self) -> dict[str, Any]:
+        listed = [{"name": finding.name} | asdict(finding) for finding in self.findings]
+        return {"passed": not self.blocking, "findings": listed, "unused_waivers": self.unused_waivers}
+
+    def require_clean(self) -> None:
+        if self.blocking:
+            lines = [
+                f"  {finding.name}: {finding.message} ({'; '.join(finding.places[:2])})"
+                for finding in self.blocking[:20]
+            ]
+            remedy = f"Remove the cause, or accept a finding by name, as in waive={self.blocking[0].name}"
+            raise LeakError("\n".join(["The figures would not be honest, so none are measured:", *lines, remedy]))
+
+
+def audit(consumed: Consumed, encoder: TextEncoder, lines: list[Line], waive: Sequence[str]) -> Audit:
+    found = [
+        *edges.held_out_edges(consumed),
+        *edges.leaked_labels(consumed),
+        *edges.future_edges(consumed),
+        *edges.twins(consumed),
+        *wording.descriptions(consumed, encoder),
+        *wording.names(consumed),
+        *questions.answers_in_context(lines),
+        *questions.left_out(consumed),
+        *edges.familiar_ends(consumed),
+    ]
+    found = [
+        replace(each, outcome="waived") if each.outcome == "blocks" and each.name in waive else each for each in found
+    ]
+    used = {finding.name for finding in found if finding.outcome == "waived"}
+    return Audit(
+        sorted(found, key=lambda each: get_args(Outcome).index(each.outcome)),
+        [name for name in waive if name not in used],
+    )
+
+
+def planned_record(data: Data, config: Config) -> Record:
+    """The record of a run that consumed all that it will be given."""
+    recorder = Recorder()
+    for stage, graph in [*(("training", graph) for graph in data.training), (VALIDATION, data.split.view(VALID))]:
+        Context(graph, config.sampler, config.seed, tap=recorder.tap(stage))
+    return recorder.finish()

@@ -1,0 +1,204 @@
+"""What is asked on each line, and what the model is shown for it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from higpt_kit.arrays import Array, fair_shares, generator, rank_in_group, uniform
+from higpt_kit.config import Config
+from higpt_kit.graph.splits import Split, pair_draw
+from higpt_kit.graph.store import TEST, TRAIN, Edges, Graph
+from higpt_kit.tasks.consequences import consequence_questions
+from higpt_kit.tasks.hiding import Hider
+from higpt_kit.tasks.negatives import KINDS, corrupt
+from higpt_kit.tasks.questions import Questions, classify_questions, either_way, infer_questions, timing
+
+MIN_EDGES = 4  # for a held-out relation to be measured
+TRUE = ""  # the kind of a judging question that is no negative
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """Questions of one task."""
+
+    questions: Questions
+    group: Array  # [questions]: figures are averaged over groups, which are relations; classification has one
+    kind: Array | None = None  # [questions], for judging: TRUE or the kind of negative
+    about: dict[str, str] = field(default_factory=dict)  # further keys of its rows
+    llm_share: float = 0.0  # of `eval.llm_questions`
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    name: str
+    contexts: list[Graph]  # one a draw of examples; the questions are dealt among them
+    exams: list[Exam]
+    shots: int | None = None
+
+    @property
+    def about(self) -> dict[str, str | int]:
+        return {"line": self.name} | ({} if self.shots is None else {"shots": self.shots})
+
+
+class Protocol:
+    def __init__(self, split: Split, config: Config, new_labels: bool = False) -> None:
+        self.split, self.graph, self.config, self.new_labels = split, split.graph, config, new_labels
+        self.settings, self.side = config.eval, split.side[split.graph.edges.relation]
+
+    def _rng(self, *purpose: object) -> np.random.Generator:
+        return generator(self.config.seed, "evaluation", *purpose)
+
+    def _choose(self, rows: Array, order: Array, available: Array) -> Edges:
+        """Some of the edges in `rows`, as evenly over the relations as they allow, in a random order."""
+        edges = self.graph.edges[rows]
+        chosen = edges[
+            rank_in_group(edges.relation, order[rows]) < fair_shares(available, self.settings.questions)[edges.relation]
+        ]
+        return either_way(self.graph, chosen[self._rng("order").permutation(len(chosen))], self._rng("turn"))
+
+    @cached_property
+    def asked(self) -> dict[int, Edges]:
+        """For TRAIN, test edges of the training relations. For TEST, up to half of each test relation's edges."""
+        graph, edges = self.graph, self.graph.edges
+        draw, proper = pair_draw(graph, edges, self.config.seed, 1), edges.source != edges.target
+
+        def count(rows: Array) -> Array:
+            return np.bincount(edges.relation[rows], minlength=len(graph.relations))
+
+        seen = proper & (self.side == TRAIN) & (edges.split == TEST)
+        new = proper & (self.side == TEST) & (graph.edge_counts >= MIN_EDGES)[edges.relation]
+        if graph.timed:
+            new &= edges.split == TEST
+        order = -np.nan_to_num(edges.time) if graph.timed else draw - edges.split
+        return {
+            TRAIN: self._choose(seen, draw, count(seen)),
+            TEST: self._choose(new, order, np.minimum(count(new), graph.edge_counts // 2)),
+        }
+
+    def _edge_exams(self, side: int) -> list[Exam]:
+        graph, asked = self.graph, self.asked[side]
+        if not len(asked):
+            return []
+        described = (self.split.side == TRAIN) | (graph.edge_counts >= MIN_EDGES)
+        own = described & (self.split.side == side)
+        pools = {"seen" if side == TRAIN else "held_out": own} | (
+            {"all": described} if (described != own).any() else {}
+        )
+        exams = []
+        for name, pool in pools.items():
+            if len(questions := infer_questions(graph, asked, pool)):
+                exams.append(
+                    Exam(questions, questions.truth, None, {"pool": name}, 0 if exams else 0.5 if side == TRAIN else 1)
+                )
+        exams.append(self._judging(asked[: max(self.settings.questions // 2, 1)], side))
+        questions = consequence_questions(
+            graph, asked[:200], own, self.config.llm.choices, self._rng("consequence", side)
+        )
+        exams.append(Exam(questions, questions.relation, llm_share=0.12))
+        ranked = asked[
+            rank_in_group(asked.relation, np.arange(len(asked)))
+            < fair_shares(np.bincount(asked.relation), self.settings.ranked)[asked.relation]
+        ]
+        exams.append(Exam(rank_questions(graph, ranked), np.tile(ranked.relation, 2)))
+        return [exam for exam in exams if len(exam.questions)]
+
+    def _judging(self, true: Edges, side: int) -> Exam:
+        graph, parts = self.graph, {TRUE: true}
+        for kind in KINDS:
+            false, found = corrupt(graph, true, kind, self._rng(kind, side))
+            parts[kind] = false[found]
+        listed = graph.negatives[(graph.negatives.split == TEST) | (self.split.side[graph.negatives.relation] == TEST)]
+        listed = listed[
+            rank_in_group(listed.relation, self._rng("listed").random(len(listed)))
+            < np.bincount(true.relation, minlength=len(graph.relations))[listed.relation]
+        ]
+        parts["listed"] = listed
+        every = sum(parts.values(), true[:0])
+        kinds = np.repeat(list(parts), [len(part) for part in parts.values()])
+        questions = Questions.of(
+            "judge",
+            every.source,
+            relation=every.relation,
+            target=every.target,
+            answer=(kinds != TRUE).astype(int),
+            time=timing(graph, every),
+        )
+        return Exam(questions, every.relation, kinds, llm_share=0.6)
+
+    def _hidden(self, exams: list[Exam], asked: Edges) -> Array:
+        """[edges]: all that would give away an answer of these exams."""
+        hidden = self._hider.hidden_by(asked)
+        for exam in exams:
+            if exam.questions.task != "rank":
+                hidden[self._hider.giveaways_of(exam.questions)[1]] = True
+        return hidden
+
+    @cached_property
+    def _hider(self) -> Hider:
+        return Hider(self.graph)
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        graph, edges = self.graph, self.graph.edges
+        labelled = graph.with_labels(graph.label_split == TRAIN)
+        background = (self.side == TRAIN) & (edges.split < (TEST if graph.timed else TRAIN + 1))
+        lines = self._label_lines(labelled)
+        if exams := self._edge_exams(TRAIN):
+            lines.append(
+                Line("seen", [labelled.with_edges(edges[background & ~self._hidden(exams, self.asked[TRAIN])])], exams)
+            )
+        if exams := self._edge_exams(TEST):
+            allowed = ~self._hidden(exams, self.asked[TEST])
+            others = allowed & (self.side == TEST)
+
+            def showing(new: Array) -> Graph:
+                return labelled.with_edges(edges[(background & allowed) | new])
+
+            lines.append(Line("zero_shot", [showing(np.zeros(len(edges), bool))], exams))
+            exams = [exam for exam in exams if exam.questions.task != "consequence"]  # which no edge would change
+            lines.append(Line("zero_shot_edges", [showing(others)], exams))
+            places = [
+                rank_in_group(
+                    edges.relation, np.where(others, pair_draw(graph, edges, self.config.seed, 2, draw), np.inf)
+                )
+                for draw in range(self.settings.draws)
+            ]
+            exams = [exam for exam in exams if exam.questions.task != "rank"]
+            lines += [
+                Line("few_shot", [showing(others & (place < shots)) for place in places], exams, shots)
+                for shots in self.settings.shots
+            ]
+        return lines
+
+    def _label_lines(self, labelled: Graph) -> list[Line]:
+        """Labels that the run trained on get the seen line. New ones get the other three, as new relations do."""
+        graph, nodes = self.graph, np.flatnonzero((self.graph.label >= 0) & (self.graph.label_split == TEST))
+        nodes = nodes[np.argsort(uniform(self.config.seed, 1, graph.nodes.hashes[nodes]))]
+        nodes = nodes[np.bincount(graph.label_type, minlength=len(graph.nodes.types))[graph.nodes.type[nodes]] > 1]
+        if not len(questions := classify_questions(graph, nodes[: self.settings.questions])):
+            return []
+        exams = [Exam(questions, np.zeros(len(questions), int), llm_share=1)]
+        if not self.new_labels:
+            return [Line("seen", [labelled.with_edges(graph.edges[self.side == TRAIN])], exams)]
+        places = [
+            rank_in_group(labelled.label, uniform(self.config.seed, 2, draw, graph.nodes.hashes))
+            for draw in range(self.settings.draws)
+        ]
+        few = [
+            Line("few_shot", [labelled.with_labels(place < shots) for place in places], exams, shots)
+            for shots in self.settings.shots
+        ]
+        return [
+            Line("zero_shot", [replace(graph, label=np.full(len(graph.nodes), -1))], exams),
+            Line("zero_shot_edges", [labelled], exams),
+            *few,
+        ]
+
+
+def rank_questions(graph: Graph, edges: Edges) -> Questions:
+    """Each edge asked for its target, then for its source."""
+    both, gap = edges + edges, np.full(len(edges), -1)
+    source, target = np.concatenate([edges.source, gap]), np.concatenate([gap, edges.target])
+    answer = np.concatenate([edges.target, edges.source])
+    return Questions.of("rank", source, relation=both.relation, target=target, answer=answer, time=timing(graph, both))

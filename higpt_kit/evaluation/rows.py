@@ -1,0 +1,207 @@
+"""From answer sheets to the report's rows. The headline row of each kind comes first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from higpt_kit.arrays import Array, uniform
+from higpt_kit.evaluation.protocol import TRUE
+from higpt_kit.evaluation.sitting import Sheet
+from higpt_kit.graph.store import Graph
+from higpt_kit.tasks import metrics
+from higpt_kit.tasks.metrics import Bootstrap, Metric, interval
+from higpt_kit.tasks.negatives import KINDS
+from higpt_kit.tasks.questions import Questions
+
+MODELS = ("full", "graph", "llm")
+_PAIRS = (("full", "graph"), ("full", "llm"), ("llm", "llm_no_graph"))
+_FEW_CLASSES = 10  # up to which classification also gets average precision
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Figures:
+    rows: list[Row] = field(default_factory=list)
+    differences: list[Row] = field(default_factory=list)
+    relations: list[Row] = field(default_factory=list)
+
+
+def choices(asked: Questions, scores: Array) -> Array:
+    """[questions]: the best place. A tie falls at random, never to the first."""
+    draw = uniform(asked.source[:, None], asked.target[:, None], asked.candidates)
+    return np.where(scores == scores.max(axis=1, keepdims=True), draw, -1).argmax(axis=1)
+
+
+def _metrics(asked: Questions, system: str, scores: Array) -> dict[str, Metric]:
+    """The first is the task's main metric."""
+    if asked.task == "rank":
+        best, worst = np.nan_to_num(scores, nan=1).astype(int).T
+        return {
+            "mrr": metrics.mean(metrics.reciprocal_rank(best, worst)),
+            "hits_10": metrics.mean(metrics.hits(best, worst, 10)),
+        }
+    scores = np.nan_to_num(scores, nan=0, neginf=-1e9)
+    found = {"accuracy": metrics.mean(metrics.credit(scores, asked.answer))}
+    if asked.task == "judge":
+        odds, true = scores[:, 0] - scores[:, 1], asked.answer == 0
+        ranked = {"auc": metrics.auc(odds, true), "ap": metrics.average_precision(odds, true)}
+        return ranked | found if system in MODELS else ranked  # a control has no threshold
+    if asked.task == "classify":
+        found["macro_f1"] = metrics.macro_f1(
+            asked.candidates[np.arange(len(asked)), choices(asked, scores)], asked.truth
+        )
+        if scores.shape[1] <= _FEW_CLASSES and (asked.candidates == asked.candidates[0]).all():
+            found["ap"] = _class_precision(scores, asked.answer)
+    return found
+
+
+def _class_precision(scores: Array, answer: Array) -> Metric:
+    """Of two classes, the rarer one's average precision; of more, the mean over those that occur."""
+    margin = scores - scores.mean(axis=1, keepdims=True) if scores.shape[1] == 2 else scores
+
+    def metric(rows: Array, weights: Array) -> Array:
+        present, counts = np.unique(answer[rows], return_counts=True)
+        places = present[[counts.argmin()]] if scores.shape[1] == 2 else present
+        return np.mean(
+            [metrics.average_precision(margin[:, place], answer == place)(rows, weights) for place in places], axis=0
+        )
+
+    return metric
+
+
+def _variants(sheet: Sheet) -> Iterator[tuple[Row, Array]]:
+    """The sets of questions that get rows: for judging, the true edges with each kind of negative."""
+    kind, group = sheet.exam.kind, sheet.exam.group
+    if kind is None:
+        yield {}, np.ones(len(group), bool)
+    else:
+        yield from (({"negatives": name}, (kind == name) | (kind == TRUE)) for name in (*KINDS, "listed"))
+
+
+def _samples(sheet: Sheet) -> Iterator[tuple[str, Array]]:
+    yield "headline", sheet.clean
+    yield "llm", sheet.for_llm
+    if not sheet.clean.all():
+        yield "all", np.ones(len(sheet.clean), bool)
+    if 0 < (sheet.cold & sheet.clean).sum() < sheet.clean.sum():
+        yield "no_edges", sheet.cold & sheet.clean
+
+
+def figures_of(graph: Graph, sheets: list[Sheet]) -> Figures:
+    figures, later = Figures(), []
+    for sheet in sheets:
+        asked, group = sheet.exam.questions, sheet.exam.group
+        order = sorted(sheet.scores, key=lambda name: (*MODELS, name).index(name))
+        measures = {system: _metrics(asked, system, sheet.scores[system]) for system in order}
+        for variant, members in _variants(sheet):
+            for sample, chosen in _samples(sheet):
+                rows = np.flatnonzero(members & chosen)
+                if asked.task == "judge":  # a relation needs both answers to be measured
+                    rows = rows[
+                        np.isin(
+                            group[rows], np.intersect1d(*(group[rows][asked.answer[rows] == side] for side in (0, 1)))
+                        )
+                    ]
+                if not len(rows):
+                    continue
+                about = sheet.line.about | {"task": asked.task} | sheet.exam.about | variant | {"questions": sample}
+                if asked.task == "infer":
+                    about["ways"] = int(asked.real[rows].sum(axis=1).max())
+                answered = {
+                    system: found
+                    for system, found in measures.items()
+                    if not np.isnan(sheet.scores[system][rows]).any()
+                }
+                if sample == "headline":  # the LLM's headline is its own sample, even where that is every question
+                    answered = {
+                        system: found
+                        for system, found in answered.items()
+                        if system not in ("full", "llm", "llm_no_graph")
+                    }
+                new = _measure(graph, about, Bootstrap(rows, group), answered, figures)
+                (figures.rows if sample in ("headline", "llm") else later).extend(new)
+    figures.rows += later
+    return figures
+
+
+def _measure(
+    graph: Graph, about: Row, bootstrap: Bootstrap, systems: dict[str, dict[str, Metric]], figures: Figures
+) -> list[Row]:
+    rows, main, headline = [], {}, about["questions"] in ("headline", "llm")
+    for system, found in systems.items():
+        for index, (name, metric) in enumerate(found.items()):
+            if index and not headline:
+                break
+            samples, by_group = bootstrap(metric)
+            rows.append(about | {"system": system, "metric": name} | interval(samples) | {"n": bootstrap.size})
+            if index == 0:
+                main[system] = name, samples
+            if index == 0 and about["questions"] == "headline" and about["task"] != "classify":
+                figures.relations += [
+                    about
+                    | {
+                        "system": system,
+                        "metric": name,
+                        "relation": graph.relations[key].name,
+                        "value": round(value, 4),
+                        "n": len(bootstrap.groups[key]),
+                    }
+                    for key, value in by_group.items()
+                ]
+    leader = "full" if "full" in main else "graph"
+    pairs = [*_PAIRS, *((leader, system) for system in main if system not in MODELS)] if headline else []
+    for first, second in pairs:
+        if first in main and second in main:
+            difference = interval(main[first][1] - main[second][1])
+            figures.differences.append(
+                about
+                | {"system": first, "minus": second, "metric": main[first][0]}
+                | difference
+                | {"n": bootstrap.size}
+            )
+    return rows
+
+
+def predictions_of(graph: Graph, sheets: list[Sheet]) -> Iterator[Row]:
+    """Each question, in the form that `higpt predict` reads, with its answer and what the models said."""
+    for sheet in sheets:
+        asked = sheet.exam.questions
+        models = {name: sheet.scores[name] for name in (*MODELS, "llm_no_graph") if name in sheet.scores}
+        chosen = {name: choices(asked, scores) for name, scores in models.items() if asked.task != "rank"}
+        for row in range(len(asked)):
+            entry: Row = (
+                sheet.line.about | sheet.exam.about | describe(graph, asked, row) | {"headline": bool(sheet.clean[row])}
+            )
+            if sheet.exam.kind is not None and sheet.exam.kind[row] != TRUE:
+                entry["negative"] = sheet.exam.kind[row]
+            if asked.task == "rank":
+                yield entry | {"answer": graph.nodes.key(asked.answer[row]), "rank": models["graph"][row].mean()}
+                continue
+            said = {
+                name: asked.words(graph, asked.candidates[row, places[row]])
+                for name, places in chosen.items()
+                if not np.isnan(models[name][row, 0])
+            }
+            chance = {
+                name: round(float(np.exp(models[name][row, asked.answer[row]])), 4) for name in said if name in MODELS
+            }
+            yield entry | {
+                "answer": asked.words(graph, asked.candidates[row, asked.answer[row]]),
+                "predicted": said,
+                "probability_of_answer": chance,
+            }
+
+
+def describe(graph: Graph, asked: Questions, row: int) -> Row:
+    entry: Row = {"task": asked.task}
+    for name, end in (("node" if asked.task == "classify" else "source", asked.source), ("target", asked.target)):
+        if end[row] >= 0:
+            entry[name] = graph.nodes.key(end[row])
+    if asked.relation[row] >= 0:
+        entry["relation"] = graph.relations[asked.relation[row]].name
+    if asked.task in ("classify", "infer", "consequence"):
+        entry["candidates"] = [asked.words(graph, candidate) for candidate in asked.candidates[row] if candidate >= 0]
+    return entry

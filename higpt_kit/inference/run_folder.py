@@ -1,0 +1,67 @@
+"""What a run folder holds. It has no pickle, and nothing in it depends on where it lies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from higpt_kit.config import Config, load_config
+from higpt_kit.errors import InputError
+from higpt_kit.files import read_text
+from higpt_kit.graph.relations import HeldOut
+from higpt_kit.model.graph_model import Calibration
+from higpt_kit.model.pretrained import ModelRef
+from higpt_kit.yamlfile import Strict
+
+FORMAT = 1
+MANIFEST = "run.json"  # written last, so it marks a finished run
+CONFIG = "config.yaml"
+GRAPH_WEIGHTS = "graph.safetensors"
+PROJECTOR = "projector.safetensors"
+ADAPTER, TOKENIZER, PROMPTS, RECORD = "adapter", "tokenizer", "prompts", "record"
+CARD, HISTORY = "README.md", "history.json"
+LEAKAGE, PREDICTIONS, REPORT, PAGE = "leakage.json", "predictions.jsonl", "report.json", "report.html"
+CONTENTS = (MANIFEST, CONFIG, GRAPH_WEIGHTS, PROJECTOR, ADAPTER, TOKENIZER, PROMPTS, RECORD, CARD, HISTORY)
+EVALUATION = (LEAKAGE, PREDICTIONS, REPORT, PAGE)
+
+
+class Manifest(Strict):
+    format: int = FORMAT
+    version: str  # of higpt-kit
+    graph: str  # its name in the record
+    data: str  # a fingerprint of what training and validation could see
+    text_model: ModelRef
+    text_width: int
+    llm: ModelRef
+    trained: tuple[str, ...]  # relations
+    held_out: HeldOut
+    calibration: Calibration
+    cost: dict[str, float]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    manifest: Manifest
+    config: Config
+
+    @classmethod
+    def open(cls, folder: str | Path, overrides: tuple[str, ...] = ()) -> "Run":
+        folder = Path(folder).expanduser()
+        if not (folder / MANIFEST).is_file():
+            raise InputError(
+                f"{folder} is not a finished run: it has no {MANIFEST}. Give the output_dir of `higpt train`."
+            )
+        try:
+            manifest = Manifest.model_validate_json(read_text(folder / MANIFEST))
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"]
+            raise InputError(
+                f"{folder / MANIFEST} is damaged or from a newer higpt-kit ({cause}). Restore it, or upgrade."
+            ) from None
+        if manifest.format > FORMAT:
+            raise InputError(
+                f"{folder} has format {manifest.format}, from higpt-kit {manifest.version}. Upgrade to open it."
+            )
+        return cls(folder, manifest, load_config(folder / CONFIG, overrides))

@@ -1,0 +1,140 @@
+"""The instruction mix: classification, relation judgment and inference, 5 : 3 : 2 by default."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+from datasets import Dataset
+from scipy.special import softmax
+
+from higpt_kit.arrays import generator
+from higpt_kit.config import Config, Mix
+from higpt_kit.errors import InputError
+from higpt_kit.graph.context import Context
+from higpt_kit.graph.record import Tap
+from higpt_kit.instructions.batching import states_of
+from higpt_kit.instructions.writer import Mode, Writer
+from higpt_kit.model.scorer import Scorer
+from higpt_kit.tasks.consequences import consequence_questions
+from higpt_kit.tasks.negatives import KINDS, corrupt, judge_questions
+from higpt_kit.tasks.practice import EdgeRound, Practice
+from higpt_kit.tasks.questions import Questions, infer_questions
+
+_ROUNDS = 6  # a whole turn of the practice rounds
+_CONSEQUENCE_EVERY = 4  # one inference example in four, where the table has `implies`
+_NEGATIVE_SHARES = (0.4, 0.3, 0.15, 0.15)  # in the order of KINDS
+
+Row = dict[str, Any]
+
+
+def apportion(shares: dict[str, float], total: int) -> dict[str, int]:
+    """Whole numbers that sum to `total`, by largest remainder."""
+    exact = np.array(list(shares.values())) * total / sum(shares.values())
+    whole = np.floor(exact).astype(int)
+    whole[np.argsort(whole - exact, kind="stable")[: total - whole.sum()]] += 1
+    return dict(zip(shares, whole.tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Mixer:
+    """Without `read`, which gives a context's graph scorer, neighbours are written out as text."""
+
+    practice: Practice
+    writer: Writer
+    config: Config
+    read: Callable[[Context], Scorer] | None = None
+    tap: Tap | None = None
+
+    def build(self, total: int) -> tuple[Dataset, list[str]]:
+        """`total` examples, with the tasks evenly spread; and a note for each task that the graph can't feed."""
+        mix: Mix = self.config.tune.mix
+        feeds = {task: share for task, share in mix if share and self._can_feed(task)}
+        if not feeds:
+            raise InputError(f"{self.practice.graph.name} has no edges or labels to make instructions from. Add some.")
+        why = {"classify": "no node type has two labels", "judge": "no edge has a false counterpart"}
+        why["infer"] = "no two relations fit the same node types, and none has `implies`"
+        notes = [
+            f"{self.practice.graph.name}: {why[task]}, so the {task} share of the instructions went to the other tasks."
+            for task, share in mix
+            if share and task not in feeds
+        ]
+        rows, when = [], []
+        for task, wanted in apportion(feeds, total).items():
+            rows += self._rows(task, wanted)
+            when += list((np.arange(wanted) + 0.5) / max(wanted, 1))
+        return Dataset.from_list([rows[index] for index in np.argsort(when, kind="stable")]), notes
+
+    def _can_feed(self, task: str) -> bool:
+        return any(len(asked) for number in range(_ROUNDS) for _, asked in self._round(task, number, 200))
+
+    def _rows(self, task: str, wanted: int) -> list[Row]:
+        rng, rows = generator(self.config.seed, "mix", task), []
+        size = max(-(-wanted // _ROUNDS), 1)
+        for number in count():
+            if len(rows) >= wanted:
+                break
+            for context, asked in self._round(task, number, max(size, 200)):
+                share = max(size // _CONSEQUENCE_EVERY, 1) if asked.task == "consequence" else size
+                rows += self._write(context(), asked[rng.permutation(len(asked))[:share]], rng)
+        return [rows[index] for index in rng.permutation(len(rows))[:wanted]]
+
+    def _round(self, task: str, number: int, size: int) -> Iterator[tuple[Callable[[], Context], Questions]]:
+        config, known, rng = self.config, self.practice.graph, generator(self.config.seed, "ask", task, number)
+        number += 1000 * _ROUNDS  # other rounds than those that the heads trained on
+        round_ = (self.practice.label_round if task == "classify" else self.practice.edge_round)(number, size)
+
+        def context() -> Context:
+            return Context(round_.graph, config.sampler, config.seed + number, round_.horizon, self.tap)
+
+        if not isinstance(round_, EdgeRound):
+            yield context, round_.asked
+        elif task == "judge":
+            kind = rng.choice(len(KINDS), len(round_.asked), p=_NEGATIVE_SHARES)
+            made = [corrupt(known, round_.asked, each, rng) for each in KINDS]
+            false = sum((edges[found & (kind == index)] for index, (edges, found) in enumerate(made)), round_.asked[:0])
+            yield context, judge_questions(known, round_.asked[rng.permutation(len(kind))[: len(false)]], false)
+        else:
+            pool = known.edge_counts > 0
+            yield context, infer_questions(known, round_.asked, pool)
+            yield context, consequence_questions(known, round_.asked, pool, config.llm.choices, rng)
+
+    def _write(self, context: Context, asked: Questions, rng: np.random.Generator) -> Iterator[Row]:
+        if not len(asked):
+            return
+        graph, scorer = context.graph, self.read(context) if self.read else None
+        scores = scorer.scores(asked) if scorer else np.where(asked.real, 0.0, -np.inf)
+        # Distractors are drawn by how likely the graph heads find them, so that some are hard.
+        merit = scores / 2 + rng.gumbel(size=scores.shape)
+        merit[np.arange(len(asked)), asked.answer] = np.inf
+        mode: Mode = self.config.llm.neighbours if scorer else "text"
+        blind = rng.random(len(asked)) < (self.config.tune.graph_dropout if scorer else 0)
+        if self.tap:
+            _record_answers(self.tap, context, asked)
+        for rows, how in ((np.flatnonzero(~blind), mode), (np.flatnonzero(blind), "none")):
+            written = list(self.writer.write(context, asked[rows], merit[rows], how, rng))  # type: ignore[arg-type]
+            states = states_of(scorer, written, asked.cutoff[rows]) if scorer and how == "tokens" else [[]] * len(rows)
+            for index, each, state in zip(rows, written, states, strict=True):
+                if self.tap:
+                    self.tap.texts(graph, asked.task, "prompt", [each.text])
+                yield {
+                    "task": asked.task,
+                    "prompt": each.text,
+                    "candidates": each.answers,
+                    "answer": each.places.index(asked.answer[index]),
+                    "belief": softmax(scores[index, each.places]).tolist(),
+                    "states": np.asarray(state).tolist(),
+                }
+
+
+def _record_answers(tap: Tap, context: Context, asked: Questions) -> None:
+    if asked.task == "classify":
+        tap.labels(context.graph, asked.source)
+        return
+    tap.edges(context.graph, (asked[asked.answer == 0] if asked.task == "judge" else asked).as_edges())
+
+
+def as_messages(row: Row) -> Row:
+    turns = [("user", row["prompt"]), ("assistant", row["candidates"][row["answer"]])]
+    return {"task": row["task"], "messages": [{"role": role, "content": content} for role, content in turns]}

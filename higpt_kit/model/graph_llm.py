@@ -1,0 +1,205 @@
+"""A causal language model that reads graph tokens, and scores candidate answers by likelihood."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from higpt_kit.arrays import Array
+from higpt_kit.model.packing import Tokens, pack
+from higpt_kit.model.pretrained import ModelRef, fetching
+from higpt_kit.progress import track
+
+STATE, VERDICT = -1, -2  # in place of a token id: the next of the prompt's states, and the graph heads' answer
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    tokens: Tokens
+    answers: Sequence[Tokens]  # each candidate's tokens, with the end token
+    states: Array  # [graph tokens, hidden]
+    belief: Array  # [candidates]: the graph heads' probabilities, which the verdict token carries
+
+    @cached_property
+    def forks(self) -> dict[Tokens, list[int]]:
+        """Where the candidates part ways: from what they share so far to the tokens that may come next."""
+        after: dict[Tokens, dict[int, None]] = {}
+        for answer in self.answers:
+            for length, token in enumerate(answer):
+                after.setdefault(answer[:length], {})[token] = None
+        return {start: list(tokens) for start, tokens in after.items() if len(tokens) > 1}
+
+
+def load_causal_lm(ref: ModelRef, dtype: torch.dtype) -> Any:
+    from transformers import AutoModelForCausalLM
+
+    with fetching("llm.model", ref.name):
+        return AutoModelForCausalLM.from_pretrained(
+            ref.name, revision=ref.hub_revision, dtype=dtype, use_safetensors=True
+        )
+
+
+class Projector(nn.Module):
+    """Puts graph states where the LLM can read them. Its outputs are in units of the LLM's own embeddings."""
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, hidden: int, embeddings: Tensor) -> None:
+        super().__init__()
+        sample = embeddings.detach()[:: max(len(embeddings) // 4096, 1)].float()
+        self.register_buffer("centre", sample.mean(dim=0))
+        self.register_buffer("spread", (sample - self.centre).std())
+        self.linear = nn.Linear(hidden, sample.shape[1])
+        self.verdict_shift = nn.Parameter(torch.zeros(sample.shape[1]))
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.centre + self.spread * self.linear(states)
+
+
+class GraphLLM(nn.Module):
+    def __init__(self, lm: Any, hidden: int) -> None:
+        super().__init__()
+        self.lm = lm
+        with torch.no_grad():
+            self.vocabulary = len(lm.get_input_embeddings().weight)
+            every = torch.arange(0, self.vocabulary, max(self.vocabulary // 4096, 1), device=lm.device)
+            self.projector = Projector(hidden, self.embed(every)).to(lm.device)
+            self.packs = self._can_pack()
+
+    def embed(self, tokens: Tensor | Array | Sequence[int]) -> Tensor:
+        return self.lm.get_input_embeddings()(torch.as_tensor(tokens, dtype=torch.long, device=self.lm.device))
+
+    def _can_pack(self) -> bool:
+        """Whether the model honours a tree's mask and positions. Recurrent and ALiBi models don't."""
+        sequences, mode = [(1, 2, 3, 4, 5, 6), (1, 2, 7, 8), (9, 3)], self.lm.training
+        reads, extra = [[len(sequence) - 1] for sequence in sequences], torch.zeros(0, len(self.projector.centre))
+        self.lm.eval()
+        try:
+            plain, packed = (
+                torch.cat(
+                    [
+                        found
+                        for _, found in sorted(self._logits(sequences, reads, extra, packs), key=lambda item: item[0])
+                    ]
+                )
+                for packs in (False, True)
+            )
+        except (TypeError, ValueError, RuntimeError, IndexError):
+            return False
+        finally:
+            self.lm.train(mode)
+        tolerance = 1e-3 if self.lm.dtype == torch.float32 else 0.1
+        return bool(
+            (plain.log_softmax(dim=1) - packed.log_softmax(dim=1)).abs().mean() <= tolerance * plain.std(dim=1).mean()
+        )
+
+    def _graph_tokens(self, prompts: Sequence[Prompt]) -> tuple[list[Tokens], Tensor]:
+        """Give each graph token an id past the vocabulary; return the prompts' ids and those tokens' vectors."""
+        projector, sequences = self.projector, []
+        states = torch.as_tensor(np.concatenate([prompt.states for prompt in prompts]), device=self.lm.device)
+        vectors, state, verdict = [projector(states)], self.vocabulary, self.vocabulary + len(states)
+        for prompt in prompts:
+            tokens = np.array(prompt.tokens)
+            tokens[tokens == STATE] = state + np.arange(len(prompt.states))
+            state += len(prompt.states)
+            if VERDICT in prompt.tokens:
+                tokens[tokens == VERDICT], verdict = verdict, verdict + 1
+                vectors.append(self._verdict(prompt)[None] + projector.spread * projector.verdict_shift)
+            sequences.append(tuple(tokens.tolist()))
+        return sequences, torch.cat(vectors)
+
+    def _verdict(self, prompt: Prompt) -> Tensor:
+        """The expected embedding of the tokens that tell the candidates apart. It is tied to no set of labels."""
+        tokens, weights = [], []
+        for answer, belief in zip(prompt.answers, prompt.belief, strict=True):
+            telling = [token for length, token in enumerate(answer) if answer[:length] in prompt.forks] or [answer[0]]
+            tokens += telling
+            weights += [belief / len(telling)] * len(telling)
+        return torch.tensor(weights, dtype=torch.float32, device=self.lm.device) @ self.embed(tokens).float()
+
+    def _logits(
+        self, sequences: Sequence[Tokens], reads: Sequence[Sequence[int]], extra: Tensor, packs: bool
+    ) -> Iterator[tuple[int, Tensor]]:
+        """Each sequence's number, with its [reads, vocabulary] logits at the positions that `reads` lists."""
+        device, dtype = self.lm.device, self.lm.dtype
+
+        def inputs(tokens: Array) -> Tensor:
+            vectors = self.embed(np.where(tokens < self.vocabulary, tokens, 0))
+            places = np.flatnonzero(tokens >= self.vocabulary)
+            given = extra.to(device)[torch.as_tensor(tokens[places] - self.vocabulary, device=device)].to(vectors.dtype)
+            return vectors.index_copy(0, torch.as_tensor(places, device=device), given)[None]
+
+        if not packs:
+            for number, sequence in enumerate(sequences):
+                yield (
+                    number,
+                    self.lm(inputs_embeds=inputs(np.array(sequence)), use_cache=False)
+                    .logits[0, list(reads[number])]
+                    .float(),
+                )
+            return
+        for tree in pack(sequences, 512 if device.type == "cpu" else 4096):
+            places = [path[list(reads[number])] for number, path in tree.paths.items()]
+            kept, at = np.unique(np.concatenate(places), return_inverse=True)
+            # An additive mask: eager attention would add a boolean one too.
+            mask = torch.where(torch.as_tensor(tree.sees, device=device), 0, torch.finfo(dtype).min).to(dtype)
+            logits = self.lm(
+                inputs_embeds=inputs(tree.tokens),
+                attention_mask=mask[None, None],
+                position_ids=torch.as_tensor(tree.positions, device=device)[None],
+                logits_to_keep=torch.as_tensor(kept, device=device),
+                use_cache=False,
+            ).logits[0]
+            chosen = logits.index_select(0, torch.as_tensor(at, device=device)).float()
+            yield from zip(tree.paths, chosen.split([len(part) for part in places]), strict=True)
+
+    def forward(self, batch: Sequence[tuple[Prompt, int]]) -> dict[str, Tensor]:
+        """The loss on each right answer and its end token, and on nothing else; a mean over examples."""
+        starts, extra = self._graph_tokens([prompt for prompt, _ in batch])
+        answers = [prompt.answers[answer] for prompt, answer in batch]
+        sequences = [start + answer[:-1] for start, answer in zip(starts, answers, strict=True)]
+        reads = [range(len(start) - 1, len(sequence)) for start, sequence in zip(starts, sequences, strict=True)]
+        found = dict(self._logits(sequences, reads, extra, self.packs))
+        logits = torch.cat([found[number] for number in range(len(batch))])
+        wanted = torch.tensor([token for answer in answers for token in answer], device=logits.device)
+        # A long answer's tokens share its weight, less steeply than their number, so that it can't drown the rest.
+        weights = torch.tensor([len(answer) ** -0.5 for answer in answers for _ in answer], device=logits.device)
+        return {"answer": nn.functional.cross_entropy(logits, wanted, reduction="none") @ weights / len(batch)}
+
+    @torch.no_grad()
+    def score(self, prompts: Sequence[Prompt]) -> list[Array]:
+        """Each candidate's log-likelihood, given that the answer is one of them. Only the forks need computing."""
+        scores: list[Array] = [np.zeros(0)] * len(prompts)
+        order = sorted(range(len(prompts)), key=lambda number: prompts[number].tokens)
+        for start in track(range(0, len(order), 256), "Asking the LLM"):
+            numbers = order[start : start + 256]
+            for number, found in zip(numbers, self._score([prompts[number] for number in numbers]), strict=True):
+                scores[number] = found
+        return scores
+
+    def _score(self, prompts: Sequence[Prompt]) -> Iterator[Array]:
+        starts, extra = self._graph_tokens(prompts)
+        forks = [(number, fork) for number, prompt in enumerate(prompts) for fork in prompt.forks]
+        sequences = [starts[number] + fork for number, fork in forks]
+        chance: list[dict[Tokens, float]] = [{} for _ in prompts]
+        for index, logits in self._logits(
+            sequences, [[len(sequence) - 1] for sequence in sequences], extra, self.packs
+        ):
+            number, fork = forks[index]
+            following = prompts[number].forks[fork]
+            chance[number].update(
+                zip(
+                    ((*fork, token) for token in following),
+                    logits[0, following].log_softmax(dim=0).tolist(),
+                    strict=True,
+                )
+            )
+        for prompt, found in zip(prompts, chance, strict=True):
+            yield np.array(
+                [sum(found.get(answer[:end], 0.0) for end in range(1, len(answer) + 1)) for answer in prompt.answers]
+            )

@@ -1,0 +1,139 @@
+"""Everything that can be wrong with a run's inputs is found here, before any training."""
+
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from accelerate import Accelerator
+from accelerate.tracking import get_available_trackers
+from accelerate.utils import set_seed
+
+from higpt_kit.arrays import hash_texts
+from higpt_kit.config import Config
+from higpt_kit.errors import InputError, suggest
+from higpt_kit.graph.folder import is_bundled, load_graph, locate
+from higpt_kit.graph.relations import HeldOut
+from higpt_kit.graph.splits import Split, make_split
+from higpt_kit.graph.store import TRAIN, VALID, Graph
+from higpt_kit.inference.engines import Language, language_of
+from higpt_kit.instructions.chat import Chat, load_tokenizer
+from higpt_kit.instructions.mixer import Mixer
+from higpt_kit.instructions.templates import Templates
+from higpt_kit.model.evidence.labels import check_size
+from higpt_kit.model.graph_llm import GraphLLM, load_causal_lm
+from higpt_kit.model.pretrained import ModelRef, best_dtype, resolve
+from higpt_kit.model.text_encoder import TextEncoder
+from higpt_kit.tasks.practice import Practice
+from higpt_kit.training.language_stages import add_lora
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    split: Split
+    others: list[Graph]  # the training views of further graphs
+
+    @property
+    def training(self) -> list[Graph]:
+        return [self.split.view(TRAIN), *self.others]
+
+    def fingerprint(self) -> str:
+        """Changes with anything that training or validation would see."""
+        digest = blake2b(digest_size=16)
+        for graph in (self.split.view(VALID), *self.others):
+            arrays = [
+                graph.nodes.hashes,
+                hash_texts(graph.nodes.text),
+                graph.nodes.time,
+                graph.label,
+                graph.label_split,
+            ]
+            for edges in (graph.edges, graph.negatives):
+                arrays += [edges.source, edges.relation, edges.target, edges.split, edges.time, edges.weight]
+            for array in arrays:
+                digest.update(array.tobytes())
+            digest.update(repr((graph.relations, graph.labels)).encode())
+        return digest.hexdigest()
+
+
+def load_data(config: Config) -> Data:
+    split = make_split(load_graph(config.graph, config.relations), config.holdout, config.seed)
+    others: list[Graph] = []
+    for number, other in enumerate(config.also, 2):
+        graph = load_graph(other.graph, other.relations)
+        if graph.name in [split.graph.name, *(earlier.name for earlier in others)]:
+            graph = replace(graph, name=f"{graph.name} ({number})")
+        others.append(make_split(graph, HeldOut(test=other.without), config.seed).view(TRAIN))
+    data = Data(split, others)
+    for graph in data.training:
+        check_size(graph)
+        if not (graph.edges.source != graph.edges.target).any():
+            raise InputError(
+                f"{graph.name} has no training edge between two nodes. Add edges, or hold out fewer relations."
+            )
+    return data
+
+
+def resolved(config: Config) -> Config:
+    """The settings with absolute paths, so that a run can be evaluated from any folder."""
+
+    def absolute(path: str | None) -> str | None:
+        return str(Path(path).expanduser().resolve()) if path and Path(path).expanduser().exists() else path
+
+    def graph_of(section: Any) -> Any:
+        folder = locate(section.graph).resolve()
+        graph = folder.name if is_bundled(folder) else str(folder)
+        return section.model_copy(update={"graph": graph, "relations": absolute(section.relations)})
+
+    return graph_of(config).model_copy(
+        update={
+            "also": tuple(map(graph_of, config.also)),
+            "text": config.text.model_copy(update={"model": absolute(config.text.model)}),
+            "llm": config.llm.model_copy(
+                update={name: absolute(getattr(config.llm, name)) for name in ("model", "prompts")}
+            ),
+        }
+    )
+
+
+def templates_of(config: Config) -> Templates:
+    return Templates(Path(config.llm.prompts) if config.llm.prompts else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    config: Config
+    data: Data
+    accelerator: Accelerator
+    encoder: TextEncoder
+    llm: ModelRef
+    language: Language
+
+
+def start_accelerator(config: Config) -> Accelerator:
+    available = [str(tracker) for tracker in get_available_trackers()]
+    for name in config.trackers:
+        if name not in available:
+            raise InputError(f"trackers: {name!r} is not installed. {suggest(name, available)}")
+    return Accelerator(log_with=list(config.trackers) or None, project_dir=".")
+
+
+def prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
+    if config.tune.batch_size % accelerator.num_processes:
+        raise InputError(
+            f"tune.batch_size={config.tune.batch_size} is shared by {accelerator.num_processes} processes. Make it a multiple of that."
+        )
+    templates, dtype = templates_of(config), best_dtype(config.precision, accelerator.device)
+    encoder = TextEncoder(resolve("text.model", config.text.model, config.text.revision), accelerator.device, dtype)
+    encoder.encode([])
+    llm = resolve("llm.model", config.llm.model, config.llm.revision)
+    lm = load_causal_lm(llm, dtype).to(accelerator.device)
+    if config.llm.gradient_checkpointing:
+        lm.gradient_checkpointing_enable({"use_reentrant": False})
+    set_seed(config.seed)
+    language = language_of(
+        GraphLLM(add_lora(lm, config.lora), config.encoder.hidden), Chat(load_tokenizer(llm)), templates, config
+    )
+    # Writing a few examples now finds a faulty template before training, not after its first stages.
+    Mixer(Practice(data.split.view(TRAIN), config.seed), language.writer, config).build(20)
+    return Job(config, data, accelerator, encoder, llm, language)

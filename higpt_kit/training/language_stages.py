@@ -1,0 +1,158 @@
+"""Stage 2 aligns graph tokens with the LLM's embeddings; stage 3 tunes LoRA on the instruction mix."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from datasets import Dataset
+from peft import LoraConfig, get_peft_model
+from torch import Tensor, nn
+
+from higpt_kit.arrays import Array, generator, groups_of
+from higpt_kit.config import Config, LoraSettings, Schedule
+from higpt_kit.errors import InputError
+from higpt_kit.graph.text import words
+from higpt_kit.inference.engines import Language
+from higpt_kit.instructions.batching import to_prompt
+from higpt_kit.instructions.templates import plain
+from higpt_kit.instructions.writer import node_values
+from higpt_kit.model.graph_llm import Projector, Prompt
+from higpt_kit.model.scorer import Scorer
+from higpt_kit.training.loop import Stage, count_steps
+
+_ALIGNED_NODES = 3000
+
+
+def add_lora(lm: Any, settings: LoraSettings) -> Any:
+    targets = "all-linear" if settings.targets == ("all-linear",) else list(settings.targets)
+    transposed = any(type(module).__name__ == "Conv1D" for module in lm.modules())
+    config = LoraConfig(
+        r=settings.rank,
+        lora_alpha=settings.alpha,
+        lora_dropout=settings.dropout,
+        target_modules=targets,
+        fan_in_fan_out=transposed,
+        task_type="CAUSAL_LM",
+    )
+    try:
+        return get_peft_model(lm, config)
+    except ValueError as error:
+        raise InputError(f"lora.targets: {error} Name modules of this model, or use all-linear.") from None
+
+
+def _shuffled(size: int, schedule: Schedule, seed: int, purpose: str) -> Callable[[int], Array]:
+    """Batches that go through the examples in order once, then in a new order each time."""
+
+    def batch(number: int) -> Array:
+        epoch, place = np.divmod(number * schedule.batch_size + np.arange(schedule.batch_size), size)
+        for each in np.unique(epoch[epoch > 0]):
+            place[epoch == each] = generator(seed, purpose, each).permutation(size)[place[epoch == each]]
+        return place
+
+    return batch
+
+
+class Regression(nn.Module):
+    def __init__(self, projector: Projector) -> None:
+        super().__init__()
+        self.projector = projector
+
+    def forward(self, batch: tuple[Tensor, Tensor]) -> dict[str, Tensor]:
+        states, targets = batch
+        return {"regression": ((self.projector(states) - targets) / self.projector.spread).square().mean()}
+
+
+def align_stage(language: Language, scorer: Scorer, config: Config) -> Stage:
+    """`regression` aims each state at the LLM's embedding of the node's and its neighbours' names, without running
+    the LLM. `matching` is HiGPT's way: the frozen LLM must match a graph token to its node's type or name.
+    """
+    nodes, settings = scorer.vectors.nodes.sample[:_ALIGNED_NODES], config.align
+    cutoff = np.full(len(nodes), np.inf)
+    states, order = scorer.states(nodes, cutoff), _shuffled(len(nodes), settings, config.seed, "align")
+    steps = count_steps(settings, len(nodes))
+    if settings.method == "matching":
+
+        def examples(number: int) -> list[tuple[Prompt, int]]:
+            rng = generator(config.seed, "match", number)
+            return [
+                _matching(language, scorer, nodes, index, states[index], config.llm.choices, rng)
+                for index in order(number)
+            ]
+
+        return Stage("align", language.model, examples, settings, steps)
+    owner, entry = scorer.context.sampler.neighbours(nodes, cutoff)
+    around = {index: scorer.context.sampler.adjacency.other[entry[rows[:3]]] for index, rows in groups_of(owner)}
+    graph, model = scorer.context.graph, language.model
+
+    def said(some: Sequence[int] | Array) -> Tensor:
+        return (
+            model.embed([token for node in some for token in language.chat.text(f" {graph.nodes.name(node)}")[:4]])
+            .float()
+            .mean(dim=0)
+        )
+
+    with torch.no_grad():
+        targets = torch.stack(
+            [(said([node]) + said(around.get(index, [node]))) / 2 for index, node in enumerate(nodes)]
+        )
+    inputs = torch.as_tensor(states, device=targets.device)
+    return Stage(
+        "align",
+        Regression(model.projector),
+        lambda number: (inputs[order(number)], targets[order(number)]),
+        settings,
+        steps,
+    )
+
+
+def _matching(
+    language: Language, scorer: Scorer, nodes: Array, index: int, state: Array, choices: int, rng: np.random.Generator
+) -> tuple[Prompt, int]:
+    graph, node = scorer.context.graph, nodes[index]
+    if len(graph.nodes.types) > 1 and rng.random() < 0.25:
+        what, right, wrong = (
+            "type",
+            words(graph.nodes.key(node)[0]),
+            [words(kind) for kind in rng.permutation(graph.nodes.types)],
+        )
+    else:
+        what, right, wrong = (
+            "node",
+            graph.nodes.name(node),
+            [graph.nodes.name(other) for other in rng.choice(nodes, choices)],
+        )
+    texts = list(dict.fromkeys(map(plain, [right, *wrong])))[:choices]
+    listed = [texts[place] for place in rng.permutation(len(texts))]
+    values = {"node": node_values(graph, node, 0), "what": what, "candidates": [{"words": text} for text in listed]}
+    text = language.writer.templates.render("match", values)
+    return to_prompt(language.chat, text, listed, state[None], np.zeros(len(listed))), listed.index(texts[0])
+
+
+def instruction_count(config: Config) -> int:
+    tune = config.tune
+    return tune.examples or tune.steps * tune.batch_size * tune.accumulation
+
+
+def tune_stage(language: Language, examples: Dataset, config: Config, accelerator: Accelerator) -> Stage:
+    """`batch_size` is for all processes together, so their number does not change what is learnt."""
+    order = _shuffled(len(examples), config.tune, config.seed, "tune")
+
+    def batch(number: int) -> list[tuple[Prompt, int]]:
+        rows = examples.select(order(number)[accelerator.process_index :: accelerator.num_processes]).to_list()
+        return [
+            (
+                to_prompt(
+                    language.chat,
+                    row["prompt"],
+                    row["candidates"],
+                    np.reshape(row["states"], (-1, config.encoder.hidden)),
+                    np.array(row["belief"]),
+                ),
+                row["answer"],
+            )
+            for row in rows
+        ]
+
+    return Stage("tune", language.model, batch, config.tune, count_steps(config.tune, len(examples)), shared=True)

@@ -1,0 +1,63 @@
+"""Writing a run folder, with its model card."""
+
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import save
+from torch import nn
+
+from higpt_kit.files import remove, write_json, write_text
+from higpt_kit.graph.record import Record
+from higpt_kit.inference import run_folder
+from higpt_kit.inference.engines import Engines
+from higpt_kit.inference.run_folder import Manifest
+from higpt_kit.yamlfile import dump_yaml
+
+
+def save_weights(path: Path, module: nn.Module) -> None:
+    path.write_bytes(save({name: value.cpu().contiguous() for name, value in module.state_dict().items()}))
+
+
+def save_run(folder: Path, manifest: Manifest, engines: Engines, record: Record, history: dict[str, Any]) -> None:
+    remove(folder)
+    language = engines.language
+    config = engines.config.model_copy(update={"output_dir": None, "overwrite": False})
+    write_text(folder / run_folder.CONFIG, dump_yaml(config.model_dump(mode="json")))
+    save_weights(folder / run_folder.GRAPH_WEIGHTS, engines.model)
+    save_weights(folder / run_folder.PROJECTOR, language.model.projector)
+    language.model.lm.save_pretrained(folder / run_folder.ADAPTER, save_embedding_layers=False)
+    remove(folder / run_folder.ADAPTER / "README.md")  # PEFT's empty form; the run has its own card
+    language.chat.tokenizer.save_pretrained(folder / run_folder.TOKENIZER)
+    for name, source in language.writer.templates.sources.items():
+        write_text(folder / run_folder.PROMPTS / name, source)
+    record.save(folder / run_folder.RECORD)
+    write_json(folder / run_folder.HISTORY, history)
+    write_text(folder / run_folder.CARD, model_card(manifest))
+    write_json(folder / run_folder.MANIFEST, manifest.model_dump(mode="json"))
+
+
+def model_card(manifest: Manifest) -> str:
+    facts = {
+        "graph": manifest.graph,
+        "language model": f"{manifest.llm.name} at {manifest.llm.revision}",
+        "text encoder": f"{manifest.text_model.name} at {manifest.text_model.revision}",
+        "trained relations": list(manifest.trained),
+        "validation relations": list(manifest.held_out.valid),
+        "test relations": list(manifest.held_out.test),
+        "notes": list(manifest.notes),
+    }
+    listing = "".join(f"    {line}\n" for line in dump_yaml(facts).splitlines())  # indented, so that names stay text
+    return f"""---
+{dump_yaml({"base_model": manifest.llm.name, "tags": ["higpt-kit", "graph", "lora"]})}---
+
+# A graph LLM trained with higpt-kit {manifest.version}
+
+It classifies nodes, judges relations and infers them, on any graph whose relations are described in words.
+
+    higpt predict THIS_FOLDER --graph GRAPH --questions questions.jsonl
+
+{listing}
+`higpt eval THIS_FOLDER` checks the run for leaks and measures it; `report.json` holds the figures. They say how far
+to trust it on that graph, and nothing about another. `record/` holds node ids and text from the training graph, so
+share this folder only with those who may see the graph.
+"""

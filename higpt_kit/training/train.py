@@ -1,0 +1,150 @@
+"""The stages in order, from a prepared job to a run folder."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from datasets import Dataset, concatenate_datasets
+
+from higpt_kit import __version__
+from higpt_kit.graph.context import Context
+from higpt_kit.graph.record import VALIDATION, Recorder, Tap
+from higpt_kit.graph.store import VALID
+from higpt_kit.inference.engines import Engines
+from higpt_kit.inference.run_folder import Manifest
+from higpt_kit.instructions.mixer import Mixer, apportion
+from higpt_kit.model.graph_model import Calibration, GraphModel
+from higpt_kit.model.scorer import Scorer
+from higpt_kit.model.vectors import NodeVectors, Vectors
+from higpt_kit.progress import log
+from higpt_kit.training import workspace
+from higpt_kit.training.calibrate import calibrate_graph
+from higpt_kit.training.corpus import Source, practice_episodes, validation_episodes
+from higpt_kit.training.evidence_stage import evidence_stage
+from higpt_kit.training.fusion import calibrate_llm
+from higpt_kit.training.job import Job
+from higpt_kit.training.language_stages import align_stage, instruction_count, tune_stage
+from higpt_kit.training.loop import Loop
+from higpt_kit.training.pretrain_stage import pretrain_stage
+from higpt_kit.training.save import save_run
+
+
+class Training:
+    def __init__(self, job: Job, folder: Path) -> None:
+        self.job, self.config, self.folder = job, job.config, folder
+        self.recorder, self.loop = Recorder(), Loop(job.accelerator, job.config, folder / workspace.WORK)
+        self.cost: dict[str, float] = {}
+        self.notes = list(job.data.split.notes)
+        with self._timed("encode", "Encoding text"), job.accelerator.main_process_first():
+            self.sources = [
+                Source(graph, Vectors(graph, NodeVectors(graph.nodes, job.encoder), job.encoder), self.config.seed)
+                for graph in job.data.training
+            ]
+            view = job.data.split.view(VALID)
+            self.validation = Source(view, Vectors(view, self.sources[0].vectors.nodes, job.encoder), self.config.seed)
+        self.new = np.array([name not in self.sources[0].graph.relation_index for name in view.relation_index])
+        self.text_width = self.validation.vectors.relations.shape[1]
+
+    @contextmanager
+    def _timed(self, name: str, doing: str) -> Iterator[None]:
+        log.info("%s", doing)
+        began = time.monotonic()
+        yield
+        self.cost[f"{name}_seconds"] = round(time.monotonic() - began, 2)
+
+    def graph_side(self) -> Engines:
+        """Stage 1."""
+        config, job = self.config, self.job
+        torch.manual_seed(config.seed)
+        model = GraphModel(self.text_width, config.encoder).to(job.accelerator.device)
+        with self._timed("evidence", "Stage 1: the heads"):
+            practice = practice_episodes(self.sources, config, self.recorder.tap("pretrain"))
+            validation = validation_episodes(self.validation, self.new, config, self.recorder.tap(VALIDATION))
+            self.loop.fit(evidence_stage(model, practice, validation, config))
+        with self._timed("pretrain", "Stage 1: the graph encoder"):
+            model.node_head.requires_grad_(False)
+            model.pair_head.requires_grad_(False)
+            self.loop.fit(pretrain_stage(model, self.text_width, practice, config))
+            familiar = frozenset(text for source in self.sources for texts in source.vectors.texts for text in texts)
+            calibration = calibrate_graph(model, validation, familiar)
+        return Engines(config, job.encoder, model, calibration, lambda: job.language)
+
+    def language_side(self, engines: Engines) -> None:
+        """Stages 2 and 3."""
+        config, language, main = self.config, self.job.language, self.sources[0]
+        with self._timed("align", "Stage 2: alignment"):
+            adapter = [value for value in language.model.lm.parameters() if value.requires_grad]
+            for value in adapter:
+                value.requires_grad_(False)
+            context = Context(main.graph, config.sampler, config.seed, tap=self.recorder.tap("align"))
+            self.loop.fit(
+                align_stage(language, Scorer(engines.model, engines.calibration, context, main.vectors), config)
+            )
+            for value in adapter:
+                value.requires_grad_(True)
+        with self._timed("tune", "Stage 3: instruction tuning"):
+            stage = tune_stage(
+                language, self._instructions(engines.model, self.recorder.tap("tune")), config, self.job.accelerator
+            )
+            self.loop.fit(stage)
+        seen = stage.steps * config.tune.batch_size * config.tune.accumulation
+        self.cost["lora_examples_per_second"] = round(seen / max(self.loop.states["tune"].seconds, 1e-9), 2)
+
+    def _instructions(self, model: GraphModel, tap: Tap) -> Dataset:
+        shares = {source.graph.name: len(source.graph.edges) ** 0.5 for source in self.sources}
+        parts = []
+        for source, wanted in zip(
+            self.sources, apportion(shares, instruction_count(self.config)).values(), strict=True
+        ):
+            # No correction: it has seen these very answers, and would teach the LLM to trust the verdict blindly.
+            def read(context: Context, vectors: Vectors = source.vectors) -> Scorer:
+                return Scorer(model, Calibration(), context, vectors)
+
+            part, notes = Mixer(source.practice, self.job.language.writer, self.config, read, tap).build(wanted)
+            parts.append(part)
+            self.notes += notes
+        return parts[0] if len(parts) == 1 else concatenate_datasets(parts).shuffle(seed=self.config.seed)
+
+    def finish(self, engines: Engines) -> None:
+        job = self.job
+        with self._timed("calibrate", "Calibrating"):
+            engines = replace(engines, calibration=calibrate_llm(engines, self.validation, self.new))
+        manifest = Manifest(
+            version=__version__,
+            graph=job.data.split.graph.name,
+            data=job.data.fingerprint(),
+            text_model=job.encoder.ref,
+            text_width=self.text_width,
+            llm=job.llm,
+            trained=tuple(sorted({name for source in self.sources for name in source.graph.relation_index})),
+            held_out=job.data.split.held_out,
+            calibration=engines.calibration,
+            cost=self.cost,
+            notes=tuple(self.notes),
+        )
+        staged = self.folder / workspace.WORK / "finished"
+        history = {name: state.history for name, state in self.loop.states.items()}
+        save_run(staged, manifest, engines, self.recorder.finish(), history)
+        workspace.publish(staged, self.folder)
+
+
+def train(job: Job, folder: Path) -> None:
+    """Train, resuming from whatever checkpoints the folder holds, and save the run there."""
+    accelerator = job.accelerator
+    if accelerator.is_main_process:
+        workspace.begin(folder, job.config, job.data.fingerprint())
+    accelerator.wait_for_everyone()
+    accelerator.project_configuration.set_directories(str(folder))
+    accelerator.init_trackers("logs")
+    training = Training(job, folder)
+    engines = training.graph_side()
+    training.language_side(engines)
+    accelerator.wait_for_everyone()
+    if accelerator.is_main_process:
+        training.finish(engines)
+        for tracker in accelerator.trackers:
+            tracker.finish()
