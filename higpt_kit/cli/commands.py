@@ -84,10 +84,12 @@ def run_eval(args: Namespace) -> None:
 def run_predict(args: Namespace) -> int:
     run = _open_run(args)
     lines = sys.stdin if args.questions == "-" else read_text(Path(args.questions)).split("\n")
-    from higpt_kit.inference.predictor import Predictor
+    from higpt_kit.inference.engines import Engines
+    from higpt_kit.inference.predictor import Predictor, graph_for
 
-    failed = 0
-    for answer in Predictor.load(run, args.graph, args.relations).answer_lines(lines, args.questions, args.engine):
+    graph, failed = graph_for(run, args.graph, args.relations), 0
+    questions = ((f"{args.questions}, line {number}", line) for number, line in enumerate(lines, 1) if line.strip())
+    for answer in Predictor(Engines.load(run), graph).answer(questions, args.engine):
         failed += "error" in answer
         _print_lines([answer])
     if failed:

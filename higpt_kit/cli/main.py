@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from higpt_kit import __version__
+from higpt_kit.cli.threads import use_all_cores
 from higpt_kit.errors import InputError, LeakError
 
 
@@ -89,6 +90,7 @@ def run(arguments: Sequence[str]) -> int:
         args = commands[arguments[0]].parse_intermixed_args(arguments[1:])
     else:
         args = parser.parse_args(arguments)
+    use_all_cores()
     _quieten()
     from higpt_kit.cli import commands as handlers
 
@@ -115,6 +117,7 @@ def _quieten() -> None:
     for name, value in (
         ("TRANSFORMERS_VERBOSITY", "error"),
         ("HF_HUB_VERBOSITY", "error"),
+        ("HF_HUB_DISABLE_PROGRESS_BARS", str(not sys.stderr.isatty())),
         ("TOKENIZERS_PARALLELISM", "true"),
     ):
         os.environ.setdefault(name, value)

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from higpt_kit.errors import InputError
 from higpt_kit.evaluation.leakage.audit import Audit, audit
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.leakage.questions import compromised
@@ -14,13 +13,13 @@ from higpt_kit.evaluation.protocol import Protocol
 from higpt_kit.evaluation.rows import figures_of, predictions_of
 from higpt_kit.evaluation.sitting import sit
 from higpt_kit.files import write_json, write_lines
-from higpt_kit.graph.folder import load_graph
 from higpt_kit.graph.record import Record
 from higpt_kit.graph.relations import HeldOut
 from higpt_kit.graph.splits import Split, make_split
 from higpt_kit.graph.store import TEST, Graph
 from higpt_kit.inference import run_folder
 from higpt_kit.inference.engines import Engines, reading
+from higpt_kit.inference.predictor import graph_for
 from higpt_kit.inference.run_folder import Run
 from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.progress import log
@@ -49,12 +48,7 @@ class Evaluation:
         cls, run: Run, graph: str | Path | None = None, relations: str | Path | None = None, out: Path | None = None
     ) -> "Evaluation":
         """Results on a graph other than the run's own go to a subfolder, so that they replace nothing."""
-        try:
-            loaded = load_graph(graph or run.config.graph, relations or (None if graph else run.config.relations))
-        except InputError as error:
-            raise InputError(
-                f"{error}{'' if graph else ' If the graph has moved, give it with --graph DIR.'}"
-            ) from None
+        loaded = graph_for(run, graph, relations)
         return cls(
             run, loaded, out or (run.folder if loaded.name == run.manifest.graph else run.folder / "on" / loaded.name)
         )

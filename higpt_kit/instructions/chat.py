@@ -7,7 +7,7 @@ from typing import Any
 
 from higpt_kit.instructions.templates import STATE_END, STATE_MARK, VERDICT_MARK
 from higpt_kit.model.graph_llm import STATE, VERDICT
-from higpt_kit.model.packing import Tokens, shared_length
+from higpt_kit.model.packing import Tokens
 from higpt_kit.model.pretrained import ModelRef, fetching
 
 _QUESTION, _ANSWER = "\ufdd3", "\ufdd4"
@@ -46,7 +46,7 @@ class Chat:
         ]
         cut = max(specials, default=0)
         self.lead = middle[cut:]
-        self._lead_tokens = self.text(self.lead)[: shared_length(self.text(self.lead), self.text(self.lead + "x"))]
+        self._lead_tokens = self.text(self.lead.rstrip(" "))
         self.middle = self._special(middle[:cut]) + self._lead_tokens
 
     def _special(self, text: str) -> Tokens:

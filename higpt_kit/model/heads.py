@@ -1,10 +1,12 @@
 """The node head and the pair head. Each scores a candidate from evidence, and adds a correction from the encoder."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
-from higpt_kit.model.evidence import described, labels
-from higpt_kit.model.evidence.pairs import END, PAIR, WIDTHS
+from higpt_kit.model.evidence import labels
+from higpt_kit.model.evidence.figures import BLIND, END, KNOTS, PAIR, WIDTHS, WORDS
 
 INFER, JUDGE, RANK_SOURCE, RANK_TARGET = range(4)  # the pair head's outputs
 
@@ -12,7 +14,7 @@ INFER, JUDGE, RANK_SOURCE, RANK_TARGET = range(4)  # the pair head's outputs
 def _mlp(*widths: int) -> nn.Sequential:
     """A perceptron that starts by adding nothing."""
     layers: list[nn.Module] = []
-    for inputs, outputs in zip(widths[:-2], widths[1:-1], strict=True):
+    for inputs, outputs in pairwise(widths[:-1]):
         layers += [nn.Linear(inputs, outputs), nn.SiLU()]
     last = nn.Linear(*widths[-2:])
     nn.init.zeros_(last.weight)
@@ -36,25 +38,56 @@ class NodeEvidenceHead(nn.Module):
 
 
 class PairEvidenceHead(nn.Module):
-    prior: Tensor
+    """Linear in the evidence while a relation has few edges, as little can be learnt of that case from one graph.
+
+    A perceptron joins in as edges accumulate.
+    """
+
+    prior: Tensor  # [knots, 2, figures + 1]
+    knots: Tensor
+    blind: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("prior", torch.tensor(list(described.PRIOR.values())))
+        figures = WORDS | END | PAIR
+        blind, from_words = (torch.tensor([name in some for name in figures]) for some in (BLIND, WORDS))
+        weights, prior = torch.tensor(list(figures.values())).T, []
+        for words, observed, *biases in KNOTS.values():
+            factor = torch.where(from_words, words, torch.where(blind, 1.0, observed))
+            prior.append(torch.cat([weights * factor, torch.tensor(biases)[:, None]], dim=1))
+        self.register_buffer("prior", torch.stack(prior))
+        self.register_buffer("knots", torch.tensor(list(KNOTS)).log1p() / 4)
+        self.register_buffer("blind", blind.nonzero()[:, 0])
         self.shift = nn.Parameter(torch.zeros_like(self.prior))
-        self.linear = _mlp(2 * END + PAIR + 1, 3)
-        self.correct = _mlp(2 * END + PAIR + 1, 64, 32, 3)
+        self.link = _mlp(len(self.blind), 16, 1)
+        self.log_scale = nn.Parameter(torch.zeros(len(KNOTS), 2))
+        self.correct = _mlp(2 * len(END) + len(PAIR) + 1, 64, 32, 3)
+
+    def penalty(self) -> Tensor:
+        """How far the linear weights have left their prior. Biases are free, and the last knot nearly."""
+        moved = self.shift[..., :-1].square().sum(dim=(1, 2))
+        return moved[:-1].sum() + 0.01 * moved[-1]
 
     def forward(self, evidence: Tensor) -> Tensor:
-        """From [..., figures] to [..., 4]. One network reads each triple from both ends."""
+        """From [..., figures] to [..., 4]."""
         words, source, target, pair = evidence.split(WIDTHS, dim=-1)
-        fit = (words @ (self.prior + 0.3 * self.shift))[..., None]
-        # The words' weights are for relations without edges, so only those teach them.
-        fit = torch.where(pair[..., :1] > 0, fit.detach(), fit)
-        both = torch.stack([torch.cat([*ends, pair, fit / 4], dim=-1) for ends in ((source, target), (target, source))])
-        from_source, from_target = self.linear(both) + self.correct(both)
-        shared = (from_source[..., :2] + from_target[..., :2]) / 2 + fit * fit.new_tensor([1.0, 0.2])
-        return torch.cat([shared, from_source[..., 2:], from_target[..., 2:]], dim=-1)
+        passed = ((pair[..., :1] - self.knots[:-1]) / self.knots.diff()).clamp(0, 1)
+        near = -nn.functional.pad(nn.functional.pad(passed, (1, 0), value=1.0), (0, 1)).diff()  # [..., knots], sums to 1
+        figures = torch.cat([words, source + target, pair, torch.ones_like(pair[..., :1])], dim=-1)
+        at_knots = (figures @ (self.prior + 0.3 * self.shift).flatten(0, 1).T).unflatten(-1, (-1, 2))
+        at_knots = at_knots * (0.3 * self.log_scale).exp()
+        fit, link = (near[..., None] * at_knots).sum(dim=-2).unbind(dim=-1)
+        link = link + self.link(figures[..., self.blind])[..., 0]
+
+        # One network reads each triple from both ends.
+        said = (words @ self.prior[0, 0, : len(WORDS)])[..., None] / 5
+        both = torch.stack([torch.cat([*ends, pair, said], dim=-1) for ends in ((source, target), (target, source))])
+        added, enough = self.correct(both), near[..., -1] + 0.3 * near[..., -2]
+        ranks = (fit / 2 + link).detach() + 3 * added[..., 2]
+        fit, link = fit + enough * added[..., 0].mean(dim=0), link + enough * added[..., 1].mean(dim=0)
+        # A relation holds if the two are linked, and by this relation: the log-odds of that product.
+        judge = fit + link - torch.logsumexp(torch.stack([torch.zeros_like(fit), fit, link]), dim=0)
+        return torch.stack([fit, judge, *ranks], dim=-1)
 
 
 class NodeCorrection(nn.Module):

@@ -7,7 +7,6 @@ import torch
 
 from higpt_kit.arrays import Array
 from higpt_kit.graph.context import Context
-from higpt_kit.graph.relations import fill
 from higpt_kit.model.evidence.labels import LabelEvidence
 from higpt_kit.model.evidence.pairs import PairEvidence
 from higpt_kit.model.graph_encoder import tensor
@@ -94,22 +93,15 @@ class Scorer:
         return scores
 
     def _consequence(self, questions: Questions) -> Array:
-        """No graph is needed: how like each statement is to the relation's own words, with the ends filled in."""
-        graph = self.context.graph
-        premises = [
-            fill(f"{graph.relations[relation].example or '{source} {target}'} {graph.relations[relation].text}", *ends)
-            for relation, *ends in zip(
-                questions.relation,
-                map(graph.nodes.name, questions.source),
-                map(graph.nodes.name, questions.target),
-                strict=True,
-            )
+        """No graph is needed: how like each statement is to the relation's words, once the ends' names are out."""
+        nodes, (row, place) = self.context.graph.nodes, np.nonzero(questions.real)
+        texts = [
+            questions.statements[statement].replace(nodes.name(source), "the source").replace(nodes.name(target), "the target")
+            for statement, source, target in zip(questions.candidates[row, place], questions.source[row], questions.target[row], strict=True)
         ]
-        used, at = np.unique(questions.candidates.clip(0), return_inverse=True)
-        statements = self.vectors.encoder.encode([questions.statements[index] for index in used])
-        return 10 * np.vecdot(
-            statements[at.reshape(questions.candidates.shape)], self.vectors.encoder.encode(premises)[:, None]
-        )
+        scores = np.zeros(questions.candidates.shape, np.float32)
+        scores[row, place] = 10 * np.vecdot(self.vectors.encoder.encode(texts), self.vectors.relations[questions.relation[row]])
+        return scores
 
     def familiar(self, questions: Questions) -> Array:
         """[questions]: whether training knew the asked relation, or most of the candidates."""

@@ -14,15 +14,17 @@ MAX_GROUPS = 8
 
 
 class Hider:
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    """Hides from `graph`. Which relations are twins is judged on `known`, if there is a fuller graph."""
+
+    def __init__(self, graph: Graph, known: Graph | None = None) -> None:
+        self.graph, self.known = graph, known or graph
         pairs = graph.pair_keys(graph.edges.source, graph.edges.target)
         self.order = np.argsort(pairs, kind="stable")
         self.pairs = pairs[self.order]
 
     @cached_property
     def twins(self) -> Array:
-        return twins(self.graph)
+        return twins(self.known)
 
     def giveaways(self, source: Array, relations: Array, target: Array) -> tuple[Array, Array]:
         """(question, edge) for each edge between a question's ends, either way, of an asked relation or its twin.

@@ -14,8 +14,9 @@ from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.sampler import Neighbourhoods
 from higpt_kit.graph.store import Edges, Graph
+from higpt_kit.model.evidence.figures import WIDTHS
 from higpt_kit.model.evidence.labels import LabelEvidence
-from higpt_kit.model.evidence.pairs import WIDTHS, PairEvidence
+from higpt_kit.model.evidence.pairs import PairEvidence
 from higpt_kit.model.vectors import Vectors
 from higpt_kit.tasks.negatives import edge_like, is_false, random_like
 from higpt_kit.tasks.practice import EdgeRound

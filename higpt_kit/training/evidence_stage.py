@@ -15,17 +15,17 @@ from higpt_kit.training.loop import Stage, count_steps
 from higpt_kit.training.losses import node_loss, pair_losses
 
 PAIR_WEIGHTS = {"infer": 1.0, "judge": 1.0, "rank": 0.3}
-_PULL = 0.3  # towards the prior weights of the words; divided by the number of relations that could teach better
+_PULL = 30  # towards the prior weights; divided by the squared number of relations that could teach better ones
 
 
 class EvidenceTask(nn.Module):
     def __init__(self, model: GraphModel, relations: int) -> None:
         super().__init__()
-        self.node_head, self.pair_head, self.pull = model.node_head, model.pair_head, _PULL / max(relations, 1)
+        self.node_head, self.pair_head, self.pull = model.node_head, model.pair_head, _PULL / max(relations, 1) ** 2
 
     def forward(self, batch: tuple[list[tuple[PairRows, np.ndarray]], list[NodeRows]]) -> dict[str, Tensor]:
         pairs, nodes = batch
-        losses = {"prior": self.pull * self.pair_head.shift.square().sum()}
+        losses = {"prior": self.pull * self.pair_head.penalty()}
         for rows, weights in pairs:
             for name, loss in pair_losses(self.pair_head(tensor(rows.evidence, self)), rows).items():
                 losses[name] = PAIR_WEIGHTS[name] * (loss * tensor(weights, self)).mean()

@@ -10,30 +10,9 @@ from scipy.special import softmax
 
 from higpt_kit.arrays import Array, dots, groups_of, unit
 from higpt_kit.model.evidence.examples import Examples
+from higpt_kit.model.evidence.figures import WORDS
 from higpt_kit.model.vectors import Vectors
 
-# Each figure with the weight that it has before any training.
-PRIOR = {
-    "source_cosine": 0.1,
-    "target_cosine": 0.1,
-    "source_role": 0.2,
-    "target_role": 0.5,
-    "source_kind_role": 0.2,
-    "target_kind_role": 0.2,
-    "source_in_target_role": 0.0,
-    "target_in_source_role": 0.0,
-    "source_example": 0.15,
-    "target_example": 0.0,
-    "source_predicted": 0.45,
-    "target_predicted": 0.4,
-    "source_has_like_relations": 0.2,
-    "target_has_like_relations": 0.2,
-    "keywords_covered": 0.4,
-    "like_relations_fit": 0.25,
-    "predicted_cosine": 0.3,
-    "predicted_spelling": 0.2,
-    "roles_alike": 0.25,
-}
 _MIN_EXAMPLES = 5  # for a relation to teach the regression
 _REFERENCE = 750
 _RIDGE = 0.5
@@ -66,9 +45,10 @@ class Described:
         self.blend, self.likeness = _regress(keys, self.teachers)
         taught = examples.prototypes[:, self.teachers]
         self.teacher_ends = unit(taught)
-        self.predicted = self.blend @ _centre(taught, axis=1)
-        self.usual_traits = examples.traits[:, self.teachers].sum(axis=1, keepdims=True) / max(len(self.teachers), 1)
-        self.predicted_traits = _centre(examples.traits[:, self.teachers], axis=1) @ self.blend.T
+        self.predicted = self.blend @ (taught - taught.sum(axis=1, keepdims=True) / max(len(self.teachers), 1))
+        cosines = examples.traits[0, self.teachers]
+        self.usual_cosine = cosines.sum() / max(len(cosines), 1)
+        self.predicted_cosine = self.blend @ (cosines - self.usual_cosine)
 
     def _views(self, nodes: Array) -> tuple[Array, Array, sparse.csr_array]:
         """Each node's text blended with its kind; that kind, which is the typical holder of its arms; and its arms."""
@@ -76,17 +56,17 @@ class Described:
         kind = unit(arms @ self.arm_prototype)
         return unit(self.vectors.nodes.centred[nodes] + _KIND_SHARE * kind), kind, arms.sign()
 
-    def __call__(self, ends: Array, relation: Array, traits: Array) -> Array:
-        """[triples, figures], from `ends` [2, triples] and `traits` [4, triples]."""
+    def __call__(self, ends: Array, relation: Array, cosine: Array) -> Array:
+        """[triples, figures], from `ends` [2, triples] and the cosine of each two."""
         nodes, at = np.unique(ends, return_inverse=True)
         views = self._views(nodes)
-        figures = self._figures(nodes, views, at.reshape(ends.shape), relation, traits)
+        figures = self._figures(nodes, views, at.reshape(ends.shape), relation, cosine)
         if (both := self.examples.adjacency.graph.symmetric[relation]).any():
-            turned = self._figures(nodes, views, at.reshape(ends.shape)[::-1, both], relation[both], traits[:, both])
+            turned = self._figures(nodes, views, at.reshape(ends.shape)[::-1, both], relation[both], cosine[both])
             figures[both] = (figures[both] + turned) / 2
         return figures
 
-    def _figures(self, nodes: Array, views: tuple, at: Array, relation: Array, traits: Array) -> Array:
+    def _figures(self, nodes: Array, views: tuple, at: Array, relation: Array, cosine: Array) -> Array:
         view, kind, arms = views
         used, local = np.unique(relation, return_inverse=True)
         raw, found = self.vectors.nodes.raw(nodes), {}
@@ -110,18 +90,11 @@ class Described:
             if len(self.teachers) > 1:
                 joint = affinity[0, at[0, rows]] * affinity[1, at[1, rows]]
                 fit[rows] = np.log(len(self.teachers) * joint @ self.likeness[index] / joint.sum(axis=1) + 1e-3)
-        unusual = traits - self.usual_traits
-        expected = unusual * self.predicted_traits[:, relation]
-        found |= {"keywords_covered": covered, "like_relations_fit": fit, "predicted_cosine": 30 * expected[0]}
-        found |= {
-            "predicted_spelling": 10 * expected[1:].sum(axis=0),
-            "roles_alike": 20 * unusual[0] * self.roles_alike[relation],
-        }
-        return np.stack([found[name] for name in PRIOR], axis=1, dtype=np.float32)
-
-
-def _centre(values: Array, axis: int) -> Array:
-    return values - values.sum(axis=axis, keepdims=True) / max(values.shape[axis], 1)
+        unusual = cosine - self.usual_cosine
+        found |= {"keywords_covered": covered, "like_relations_fit": fit}
+        found["predicted_cosine"] = 30 * unusual * self.predicted_cosine[relation]
+        found["roles_alike"] = 20 * unusual * self.roles_alike[relation]
+        return np.stack([found[name] for name in WORDS], axis=1, dtype=np.float32)
 
 
 def _regress(keys: Array, teachers: Array) -> tuple[Array, Array]:

@@ -58,3 +58,20 @@ class Examples:
     def traits(self) -> Array:
         """[4, relations]."""
         return self.mean(traits(self.nodes, *self.ends).T).T
+
+    def type_odds(self, ends: Array, relation: Array) -> Array:
+        """[triples]: the log of how much likelier the ends' types are under the relation than for any two nodes.
+
+        With no examples, the relation is taken to link the types that it allows in proportion to their sizes.
+        """
+        graph = self.adjacency.graph
+        kinds, share = len(graph.nodes.types), graph.nodes.by_type[1] / len(graph.nodes)
+
+        def keys(nodes: Array, of: Array) -> Array:
+            return (of * kinds + graph.nodes.type[nodes[0]]) * kinds + graph.nodes.type[nodes[1]]
+
+        seen, wanted = np.sort(keys(self.ends, self.relation)), keys(ends, relation)
+        count = np.searchsorted(seen, wanted, side="right") - np.searchsorted(seen, wanted)
+        by_table = graph.fits(ends[0], relation, ends[1]) / (graph.end_types @ share).prod(axis=0).clip(1e-9)[relation]
+        by_edges = count / share[graph.nodes.type[ends]].prod(axis=0)
+        return np.log((by_edges + 2 * by_table) / (self.count[relation] + 2) + 0.01).clip(max=6)

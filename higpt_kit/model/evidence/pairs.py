@@ -4,14 +4,13 @@ import numpy as np
 
 from higpt_kit.arrays import Array
 from higpt_kit.graph.adjacency import Adjacency
-from higpt_kit.model.evidence.described import PRIOR, Described
+from higpt_kit.model.evidence.described import Described
 from higpt_kit.model.evidence.examples import Examples, traits
+from higpt_kit.model.evidence.figures import WIDTHS
 from higpt_kit.model.evidence.observed import Observed
 from higpt_kit.model.evidence.paths import Paths
 from higpt_kit.model.vectors import Vectors
 
-DESCRIBED, END, PAIR = len(PRIOR), 22, 25
-WIDTHS = (DESCRIBED, END, END, PAIR)  # the columns: from words, about the source, about the target, about the pair
 _CHUNK = 32_768
 
 
@@ -33,11 +32,11 @@ class PairEvidence:
     def _chunk(self, ends: Array, relation: Array) -> Array:
         shared, usual = traits(self.nodes, *ends), self.examples.traits[:, relation]
         nearest, edges = self.observed.nearest(ends, relation), self.graph.edge_counts[relation]
-        columns = [self.described(ends, relation, shared)]
+        columns = [self.described(ends, relation, shared[0])]
         for side in (0, 1):
             columns += [self.observed.end(side, ends[side], relation, ends[1 - side]), nearest[side]]
             columns += [2 * shared[1 + side], 2 * usual[1 + side]]
-        columns += [edges > 0, np.log1p(np.minimum(edges, 1000)) / 4, self.graph.symmetric[relation]]
+        columns += [np.log1p(np.minimum(edges, 1000)) / 4, self.graph.symmetric[relation], self.examples.type_odds(ends, relation)]
         for trait in (0, 3):
             columns += [3 * shared[trait], 3 * usual[trait], 3 * (edges > 0) * np.abs(shared[trait] - usual[trait])]
         columns += [ends[0] == ends[1], nearest[2], self.paths(ends[0], relation, ends[1])]

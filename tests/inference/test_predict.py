@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from higpt_kit.inference import engines
+from tests.helpers import social, write_graph
+
+
+@pytest.fixture
+def predict(higpt, run, graph_path, tmp_path):
+    def ask(questions, engine="graph", graph=graph_path):
+        path = tmp_path / "questions.jsonl"
+        path.write_text("".join((each if isinstance(each, str) else json.dumps(each)) + "\n" for each in questions))
+        status, out, _ = higpt("predict", run, "--graph", graph, "--questions", path, "--engine", engine)
+        return status, [json.loads(line) for line in out.splitlines()]
+
+    return ask
+
+
+@pytest.mark.parametrize("engine", ["graph", "llm", "full"])
+def test_every_task_in_order(predict, engine):
+    status, answers = predict(
+        [
+            {"task": "judge", "source": "u1", "relation": "likes", "target": ["post", "p4"]},
+            {"task": "classify", "node": "p3", "candidates": ["sport", "music", "never seen"]},
+            {"task": "infer", "source": "u1", "target": "u4"},
+            {"task": "consequence", "source": "u1", "relation": "follows", "target": "u4", "candidates": ["a", "b"]},
+            {"task": "rank", "target": "p4", "relation": "wrote", "top": 3},
+            {"task": "classify", "node": "p3", "candidates": ["only"]},
+        ],
+        engine,
+    )
+    assert status == 0
+    assert [list(answer["scores"]) for answer in answers[:4]] == [["yes", "no"], ["sport", "music", "never seen"], ["blocks", "follows", "friend"], ["a", "b"]]
+    assert all(sum(answer["scores"].values()) == pytest.approx(1, abs=1e-4) for answer in answers[:4])
+    assert all(answer["scores"][answer["answer"]] == max(answer["scores"].values()) for answer in answers)
+    assert [kind for kind, _ in answers[4]["nodes"]] == ["user"] * 3
+
+
+@pytest.mark.parametrize("engine", ["graph", "llm"])
+def test_a_relation_added_to_the_table_afterwards(predict, tmp_path, engine):
+    question = {"task": "infer", "source": "u1", "target": "p4", "candidates": ["new", "wrote"]}
+    assert "not in the relation table" in predict([question], engine)[1][0]["error"]
+    data, chances = social(), []
+    for description in ("tennis goal sprint stadium coach", "soup oven garlic pastry grill"):
+        data["table"]["new"] = {"description": description}
+        status, (answer,) = predict([question], engine, write_graph(tmp_path / "grown", **data))
+        assert status == 0
+        chances.append(answer["scores"]["new"])
+    assert chances[0] > chances[1] if engine == "graph" else chances[0] != chances[1]  # u1 and p4 are about sport
+
+
+@pytest.mark.parametrize("engine", ["graph", "llm"])
+def test_an_answer_is_the_same_whether_or_not_the_graph_holds_it(predict, tmp_path, engine):
+    data = social()
+    edge = next(edge for edge in data["edges"] if edge["split"] == "train" and edge["relation"] == "wrote")
+    ends = {"source": edge["source_id"], "target": edge["target_id"]}
+    questions = [{"task": "judge", "relation": "wrote"} | ends, {"task": "infer"} | ends]
+    with_edge, with_label = predict(questions, engine), predict([{"task": "classify", "node": "p0"}], engine)
+    data["edges"].remove(edge)
+    assert predict(questions, engine, write_graph(tmp_path / "a", **data)) == with_edge
+    data = social()
+    next(node for node in data["nodes"] if node["id"] == "p0")["label"] = "sport"
+    assert predict([{"task": "classify", "node": "p0"}], engine, write_graph(tmp_path / "b", **data)) == with_label
+
+
+def test_ranking_leaves_out_known_edges(predict):
+    edges = [edge for edge in social()["edges"] if edge["relation"] == "wrote"]
+    known = {edge["target_id"] for edge in edges if edge["source_id"] == edges[0]["source_id"]}
+    _, (answer,) = predict([{"task": "rank", "source": edges[0]["source_id"], "relation": "wrote", "top": 1000}])
+    assert set(answer["scores"]) == {f"p{index}" for index in range(90)} - known
+
+
+def test_a_bad_question_gets_an_error_line_and_the_rest_are_answered(predict):
+    bad = ["{broken", {"task": "classify", "node": "nobody"}, {"task": "judge", "source": "u1"}, {"task": "classify", "node": "u1"}]
+    status, answers = predict([*bad, {"task": "classify", "node": "p1", "candidate": ["x"]}, {"task": "classify", "node": "p1", "id": 7}])
+    assert status == 2 and answers[-1]["answer"] == "sport"
+    for line, (answer, cause) in enumerate(zip(answers, ["JSON", "'nobody'", "relation and target", "Give candidates", "'candidates'"], strict=False), 1):
+        assert f"line {line}: " in answer["error"] and cause in answer["error"]
+
+
+def test_the_graph_engine_never_loads_the_llm(predict, monkeypatch):
+    monkeypatch.setattr(engines, "load_causal_lm", None)
+    assert predict([{"task": "classify", "node": "p2"}])[1][0]["answer"] == "cooking"
