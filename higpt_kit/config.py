@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from higpt_kit import shipped
 from higpt_kit.errors import InputError
 from higpt_kit.graph.relations import HeldOut, Names, as_list
 from higpt_kit.yamlfile import Document, Strict, parse_yaml, read_yaml
@@ -25,6 +26,8 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 class TextSettings(Strict):
     model: str = "sentence-transformers/all-MiniLM-L6-v2"
     revision: str | None = None
+    steps: NonNegativeInt = 0
+    learning_rate: PositiveFloat = 2e-5
 
 
 class SamplerSettings(Strict):
@@ -39,6 +42,7 @@ class EncoderSettings(Strict):
     rank: PositiveInt = 32
     layers: Annotated[int, Field(ge=1, le=3)] = 2
     dropout: Share = 0.1
+    weights_from: Literal["description", "lookup"] = "description"
 
 
 class Schedule(Strict):
@@ -90,7 +94,16 @@ class TuneStage(Schedule):
     examples: PositiveInt | None = None
     mix: Mix = Mix()
     graph_dropout: Share = 0.2
+    renamed: Share = 0.4
     validation: NonNegativeInt = 50
+
+
+class AdaptStage(Schedule):
+    steps: NonNegativeInt = 0
+    batch_size: PositiveInt = 4
+    learning_rate: PositiveFloat = 3e-4
+    thoughts: bool = False
+    teacher: str | None = None
 
 
 class LoraSettings(Strict):
@@ -143,6 +156,7 @@ class Config(Strict):
     graph: str = "wordnet"
     relations: str | None = None
     also: Annotated[tuple[OtherGraph, ...], BeforeValidator(as_list)] = ()
+    start_from: str | None = None
     output_dir: str | None = None
     overwrite: bool = False
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -160,12 +174,13 @@ class Config(Strict):
     pretrain: GraphStage = GraphStage()
     align: AlignStage = AlignStage()
     tune: TuneStage = TuneStage()
+    adapt: AdaptStage = AdaptStage()
     eval: EvalSettings = EvalSettings()
 
 
 def load_config(file: Path | None = None, overrides: Sequence[str] = ()) -> Config:
     """The defaults, then the file, then each `key.subkey=value`."""
-    document = read_yaml(file) if file else Document("settings")
+    document = read_yaml(shipped.find(file)) if file else Document("settings")
     if not isinstance(document.data, dict):
         document.validate(Config)
         document.data = {}

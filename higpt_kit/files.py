@@ -11,12 +11,15 @@ from typing import Any
 from higpt_kit.errors import InputError
 
 
-def decode(data: bytes, path: Path) -> str:
+def decode(data: bytes, path: Path, encoding: str = "utf-8") -> str:
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
+        raise InputError(
+            f"{path}, line {line}: the text is not {encoding.upper()}. Save the file as UTF-8, "
+            "or read it with `higpt import` and the mapping's `encoding` setting, such as cp1252 or gb18030."
+        ) from None
 
 
 def read_text(path: Path) -> str:

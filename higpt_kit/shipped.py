@@ -7,3 +7,8 @@ ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.p
 RECIPES = ROOT / "recipes"
 PROMPTS = ROOT / "prompts"
 TABLES = ROOT / "relation_tables"
+
+
+def find(path: Path) -> Path:
+    """The path itself or, outside a checkout, the shipped file that it names, such as recipes/gpu.yaml."""
+    return ROOT / path if not path.exists() and (ROOT / path).exists() else path

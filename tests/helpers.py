@@ -45,7 +45,15 @@ def social(seed=0, size=90):
             topic = topics[index % 3]
             text = f"{kind[0]}{index}: {' '.join(rng.choice(TOPICS[topic], 2))}"
             split = ["train", "train", "valid", "test"][index // 3 % 4]
-            nodes.append({"id": f"{kind[0]}{index}", "type": kind, "text": text, "label": topic if kind == "post" else "", "split": split})
+            nodes.append(
+                {
+                    "id": f"{kind[0]}{index}",
+                    "type": kind,
+                    "text": text,
+                    "label": topic if kind == "post" else "",
+                    "split": split,
+                }
+            )
     edges, taken = [], set()
     for name, (source, target, _) in RELATIONS.items():
         while sum(edge["relation"] == name for edge in edges) < 80:
@@ -54,9 +62,24 @@ def social(seed=0, size=90):
             if ends[0] != ends[1] and frozenset(ends) not in taken:
                 taken.add(frozenset(ends))
                 split = ["train", "train", "train", "valid", "test"][len(edges) % 5]
-                edges.append({"source_type": source, "relation": name, "target_type": target, "source_id": ends[0], "target_id": ends[1], "split": split})
+                edges.append(
+                    {
+                        "source_type": source,
+                        "relation": name,
+                        "target_type": target,
+                        "source_id": ends[0],
+                        "target_id": ends[1],
+                        "split": split,
+                    }
+                )
     table = {
-        name: {"description": text, "source": source, "target": target, "symmetric": name == "friend", "implies": [f"{{source}} did {name[::-1]} to {{target}}."]}
+        name: {
+            "description": text,
+            "source": source,
+            "target": target,
+            "symmetric": name == "friend",
+            "implies": [f"{{source}} did {name[::-1]} to {{target}}."],
+        }
         for name, (source, target, text) in RELATIONS.items()
     }
     return {"nodes": nodes, "edges": edges, "table": table, "held_out": dict(HELD_OUT)}
@@ -79,12 +102,34 @@ def random_graph(seed, nodes=30, edges=120, relations=4, timed=False, **entry):
     """A graph in memory, without repeats. Relation 0 is symmetric."""
     rng = np.random.default_rng(seed)
     time = rng.integers(20, size=nodes).astype(float) if timed else np.full(nodes, np.nan)
-    every = Nodes([f"n{i}" for i in range(nodes)], ("thing",), np.zeros(nodes, int), [f"node {i}" for i in range(nodes)], time)
-    table = tuple(Relation(name=f"r{i}", description="".join(rng.choice(list(string.ascii_lowercase), 20)), symmetric=i == 0, **entry) for i in range(relations))
+    every = Nodes(
+        [f"n{i}" for i in range(nodes)], ("thing",), np.zeros(nodes, int), [f"node {i}" for i in range(nodes)], time
+    )
+    table = tuple(
+        Relation(
+            name=f"r{i}", description="".join(rng.choice(list(string.ascii_lowercase), 20)), symmetric=i == 0, **entry
+        )
+        for i in range(relations)
+    )
     ends = (rng.random((2, edges)) ** 2 * nodes).astype(int)
-    made = Edges.of(ends[0], rng.integers(relations, size=edges), ends[1], rng.integers(20, size=edges).astype(float) if timed else None)
+    made = Edges.of(
+        ends[0],
+        rng.integers(relations, size=edges),
+        ends[1],
+        rng.integers(20, size=edges).astype(float) if timed else None,
+    )
     labels = tuple(Label("thing", name, name) for name in "abc")
-    graph = Graph("random", every, made, made[:0], table, labels, rng.integers(-1, 3, nodes), np.full(nodes, UNSET, np.int8), timed=timed)
+    graph = Graph(
+        "random",
+        every,
+        made,
+        made[:0],
+        table,
+        labels,
+        rng.integers(-1, 3, nodes),
+        np.full(nodes, UNSET, np.int8),
+        timed=timed,
+    )
     return graph.with_edges(made[np.unique(graph.keys(made.source, made.relation, made.target), return_index=True)[1]])
 
 
@@ -95,22 +140,36 @@ def triples(graph):
 
 def _corpus():
     prompts = [path.read_text() for path in sorted(shipped.PROMPTS.glob("*.jinja"))]
-    return [*prompts, *(" ".join([name, *words]) for name, words in TOPICS.items()), *(f"{name} {entry[2]}" for name, entry in RELATIONS.items())] * 2
+    return [
+        *prompts,
+        *(" ".join([name, *words]) for name, words in TOPICS.items()),
+        *(f"{name} {entry[2]}" for name, entry in RELATIONS.items()),
+    ] * 2
 
 
 def make_encoder(folder: Path):
     from sentence_transformers import SentenceTransformer
 
-    words = sorted({word for line in _corpus() for word, _ in pre_tokenizers.BertPreTokenizer().pre_tokenize_str(line.lower())})
+    words = sorted(
+        {word for line in _corpus() for word, _ in pre_tokenizers.BertPreTokenizer().pre_tokenize_str(line.lower())}
+    )
     letters = string.ascii_lowercase + string.digits + string.punctuation
-    vocabulary = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters, *(f"##{letter}" for letter in letters)])
+    vocabulary = dict.fromkeys(
+        ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters, *(f"##{letter}" for letter in letters)]
+    )
     core = Tokenizer(models.WordPiece({token: index for index, token in enumerate(vocabulary)}, unk_token="[UNK]"))
     core.normalizer, core.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
-    core.post_processor = processors.TemplateProcessing(single="[CLS] $A [SEP]", special_tokens=[("[CLS]", 2), ("[SEP]", 3)])
+    core.post_processor = processors.TemplateProcessing(
+        single="[CLS] $A [SEP]", special_tokens=[("[CLS]", 2), ("[SEP]", 3)]
+    )
     names = {f"{name}_token": f"[{name.upper()}]" for name in ("pad", "unk", "cls", "sep", "mask")}
     PreTrainedTokenizerFast(tokenizer_object=core, **names).save_pretrained(folder / "bert")
     torch.manual_seed(0)
-    model = BertModel(BertConfig(vocab_size=len(vocabulary), hidden_size=48, num_hidden_layers=1, num_attention_heads=2, intermediate_size=64))
+    model = BertModel(
+        BertConfig(
+            vocab_size=len(vocabulary), hidden_size=48, num_hidden_layers=1, num_attention_heads=2, intermediate_size=64
+        )
+    )
     with torch.no_grad():  # so that an untrained model is a bag of words
         model.embeddings.word_embeddings.weight.mul_(10)
     model.save_pretrained(folder / "bert")
@@ -124,13 +183,28 @@ def make_llm(folder: Path, kind="llama", chat=True):
     core = Tokenizer(models.BPE())
     core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     special, alphabet = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"], pre_tokenizers.ByteLevel.alphabet()
-    core.train_from_iterator(_corpus(), trainers.BpeTrainer(vocab_size=800, special_tokens=special, initial_alphabet=alphabet, show_progress=False))
+    core.train_from_iterator(
+        _corpus(),
+        trainers.BpeTrainer(vocab_size=800, special_tokens=special, initial_alphabet=alphabet, show_progress=False),
+    )
     # With a chat template, pad equals end, which must not mask the end token. Without, there is no pad at all.
-    roles = {"eos_token": "<|im_end|>", "pad_token": "<|im_end|>", "chat_template": CHAT} if chat else {"eos_token": "<|endoftext|>"}
+    roles = (
+        {"eos_token": "<|im_end|>", "pad_token": "<|im_end|>", "chat_template": CHAT}
+        if chat
+        else {"eos_token": "<|endoftext|>"}
+    )
     PreTrainedTokenizerFast(tokenizer_object=core, **roles).save_pretrained(folder)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": core.get_vocab_size(), "initializer_range": 0.2}
+    sizes = {
+        "hidden_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "vocab_size": core.get_vocab_size(),
+        "initializer_range": 0.2,
+    }
     torch.manual_seed(0)
-    config = AutoConfig.for_model(kind, bos_token_id=0, eos_token_id=0, **sizes, **({"intermediate_size": 64} if kind == "llama" else {}))
+    config = AutoConfig.for_model(
+        kind, bos_token_id=0, eos_token_id=0, **sizes, **({"intermediate_size": 64} if kind == "llama" else {})
+    )
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     return folder
 
@@ -139,9 +213,17 @@ def weights_of(run):
     """Every trained tensor of a run folder."""
     from safetensors.torch import load_file
 
-    return {f"{path.name}/{name}": value for path in [*run.glob("*.safetensors"), *run.glob("adapter/*.safetensors")] for name, value in load_file(path).items()}
+    return {
+        f"{path.name}/{name}": value
+        for path in [*run.glob("*.safetensors"), *run.glob("adapter/*.safetensors")]
+        for name, value in load_file(path).items()
+    }
 
 
 def same_weights(first, second):
     first, second = weights_of(first), weights_of(second)
-    return len(first) > 50 and first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
+    return (
+        len(first) > 50
+        and first.keys() == second.keys()
+        and all(torch.equal(first[name], second[name]) for name in first)
+    )

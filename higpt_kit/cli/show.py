@@ -1,7 +1,9 @@
 """Results for a terminal. Users' text is printed as text, never as markup."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
 from rich import box
@@ -9,8 +11,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_MODELS = ("full", "graph", "llm", "llm_no_graph")
-_MAIN_METRIC = {"judge": "auc", "rank": "mrr"}
+from higpt_kit.evaluation.summary import MODELS, Comparison, Row, comparisons, task_name
+
+
+def lines(values: Iterable[Any]) -> None:
+    for value in values:
+        print(json.dumps(value, ensure_ascii=False))
+
+
+def result(value: Any, for_people: Callable[[Any], None], as_json: bool) -> None:
+    if as_json:
+        lines([value])
+    else:
+        for_people(value)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -25,34 +38,19 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
-def line_name(row: dict[str, Any]) -> str:
-    return f"{row['line']} ({row['shots']})" if "shots" in row else str(row["line"])
-
-
-def task_name(row: dict[str, Any]) -> str:
-    detail = f"{row['ways']}-way" if "ways" in row else row.get("negatives", "")
-    return f"{row['task']} {detail}".strip()
+def _spread(row: Row) -> str:
+    return f"{row['value']:.3f} [{row['low']:.2f}, {row['high']:.2f}]"
 
 
 def report(found: dict[str, Any]) -> None:
     """Two tables, so that each row compares systems on the same questions."""
-    rows = [row for row in found["rows"] if row["metric"] == _MAIN_METRIC.get(row["task"], "accuracy")]
     for sample, title, models in (
         ("headline", "The graph heads", ("graph",)),
-        ("llm", "The LLM's sample of those questions", _MODELS),
+        ("llm", "The LLM's sample of those questions", MODELS),
     ):
-        groups: dict[tuple[str, ...], dict[str, Any]] = {}
-        for row in rows:
-            if row["questions"] == sample and row.get("negatives") not in ("random", "reversed"):
-                groups.setdefault((line_name(row), task_name(row), row["metric"], row.get("pool", "")), {})[
-                    row["system"]
-                ] = row
-        if groups:
+        if groups := comparisons(found["rows"], sample):
             print(f"\n{title}")
-            table(
-                ["line", "task", "metric", "n", *models, "best control"],
-                (_cells(key, systems, models) for key, systems in groups.items()),
-            )
+            table(["line", "task", "metric", "n", *models, "best control"], (_cells(group, models) for group in groups))
     print("\nFigures are means over relations, with 95% intervals.")
     if test := found["held_out"]["test"]:
         print(f"Test relations: {', '.join(test[:12])}{', …' if len(test) > 12 else ''}")
@@ -60,17 +58,95 @@ def report(found: dict[str, Any]) -> None:
         print(note)
 
 
-def _cells(key: tuple[str, ...], systems: dict[str, Any], models: Sequence[str]) -> list[object]:
-    lead, *others = (systems.get(name) for name in models)
-    best = max((row for name, row in systems.items() if name not in _MODELS), key=lambda row: row["value"])
-    first = f"{lead['value']:.3f} [{lead['low']:.2f}, {lead['high']:.2f}]" if lead else ""
+def _cells(group: Comparison, models: Sequence[str]) -> list[object]:
+    best, others = (
+        group.controls[0],
+        (f"{group.systems[name]['value']:.3f}" if name in group.systems else "" for name in models[1:]),
+    )
     return [
-        *key[:3],
+        group.line,
+        group.task,
+        group.metric,
         best["n"],
-        first,
-        *(f"{row['value']:.3f}" if row else "" for row in others),
+        _spread(group.systems[models[0]]),
+        *others,
         f"{best['value']:.3f} {best['system']}",
     ]
+
+
+def ablation(rows: list[Row]) -> None:
+    cells: dict[str, dict[str, list[float]]] = {}
+    for row in rows:
+        cells.setdefault(row["variant"], {}).setdefault(f"{row['line']} {row['task']}", []).append(row["value"])
+    columns = list(cells.get("as it is", ()))
+    means = (
+        [name, *(f"{fmean(found[column]):.3f}" if column in found else "" for column in columns)]
+        for name, found in cells.items()
+    )
+    table(["accuracy of the graph heads", *columns], means)
+
+
+def probe(found: dict[str, Any]) -> None:
+    def cells(row: Row) -> list[object]:
+        previous = (
+            ["", ""]
+            if row["previous"] is None
+            else [f"{row['previous']:.3f}", f"{row['value'] - row['previous']:+.3f}"]
+        )
+        return [
+            row["setting"],
+            task_name(row),
+            row["metric"],
+            row["n"],
+            _spread(row),
+            *previous,
+            f"{row['cosine']:.3f}",
+        ]
+
+    table(["setting", "task", "metric", "n", "now", "previous", "change", "cosine"], map(cells, found["rows"]))
+
+
+def adaptation(rows: list[Row]) -> None:
+    print("What the old relations and labels lost or gained, on the same questions")
+    shown = (row for row in rows if row.get("negatives") not in ("random", "reversed"))
+    cells = (
+        [
+            task_name(row),
+            row["metric"],
+            row["system"],
+            row["n"],
+            f"{row['before']:.3f}",
+            f"{row['value']:.3f}",
+            _spread(row["change"]),
+        ]
+        for row in shown
+    )
+    table(["task", "metric", "system", "n", "before", "after", "change"], cells)
+
+
+def remarks(found: list[dict[str, str]]) -> None:
+    for remark in found:
+        print(f"{remark['place']}: {remark['relation']}: {remark['message']} [{remark['kind']}]")
+    print(f"{len(found)} to look at." if found else "Nothing to fix.")
+
+
+def account(found: dict[str, Any]) -> None:
+    steps = [step for step in found["steps"] if step["makes"] != "read" or step["rest"]]
+    rows = (
+        [
+            step["table"],
+            step["makes"],
+            f"{step['rows']:,}",
+            f"{step['kept']:,}",
+            "; ".join(f"{count:,} {why}" for why, count in step["rest"].items()),
+        ]
+        for step in steps
+    )
+    table(["table", "makes", "rows", "imported", "the rest"], rows)
+    nodes, edges = (sum(found["graph"][name].values()) for name in ("nodes", "edges"))
+    print(f"\n{nodes:,} nodes and {edges:,} edges, after {found['repeats_merged']:,} repeats were merged.")
+    if found["set_aside"]:
+        print(f"{found['set_aside']:,} rows are in set_aside.jsonl, each with its line and reason.")
 
 
 def audit(found: dict[str, Any]) -> None:
@@ -108,5 +184,7 @@ def info(found: dict[str, Any]) -> None:
     print(
         f"\n{found['isolated_nodes']:,} isolated nodes, {found['negatives']:,} negatives, edges {'with' if found['timed'] else 'without'} time."
     )
+    if found["undescribed"]:
+        print(f"Still to describe: {', '.join(found['undescribed'])}")
     if found["features"]:
         print(f"Feature columns: {', '.join(found['features'])}")

@@ -13,7 +13,9 @@ def use_all_cores() -> None:
     import psutil
 
     launcher = psutil.Process(os.getppid())
-    if "OMP_NUM_THREADS" in launcher.environ() or any("num_cpu_threads" in word.replace("-", "_") for word in launcher.cmdline()):
+    if "OMP_NUM_THREADS" in launcher.environ() or any(
+        "num_cpu_threads" in word.replace("-", "_") for word in launcher.cmdline()
+    ):
         return
     cores = psutil.cpu_count(logical=False) or 1
     if hasattr(os, "sched_getaffinity"):

@@ -92,12 +92,14 @@ class Controls:
         """[2, relations, width] for each control that is a product with the source plus one with the target."""
         graph, vectors = self.graph, self.vectors
         found = {"cosine": np.stack([vectors.relations] * 2)}
+        found["target_cosine"] = found["cosine"] * [[[0]], [[1]]]
         if any(relation.source_role or relation.target_role for relation in graph.relations):
             found["role_cosine"] = np.stack([vectors.source_roles, vectors.target_roles])
         profile, nodes, every = self.context.adjacency.profile, vectors.nodes, np.arange(len(graph.relations))
         sums = (profile * nodes.length).T @ nodes.centred + profile.sum(axis=0)[:, None] * nodes.mean
         sums = np.stack([sums[2 * every], sums[self.context.adjacency.backward(every)]])
         found["prototypes"] = sums / np.maximum(np.sqrt((sums**2).sum(axis=(0, 2), keepdims=True)), 1e-9)
+        found["described_prototypes"] = found["prototypes"] + found["cosine"] / 2**0.5
         return found
 
     @cached_property
@@ -117,7 +119,7 @@ class Controls:
         (nodes, at), has_edges = np.unique([source, target], return_inverse=True), graph.edge_counts[relation].any()
         text, at = self.raw(nodes), at.reshape(2, -1)
         for name, ends in self._end_vectors.items():
-            if name != "prototypes" or has_edges:
+            if "prototypes" not in name or has_edges:
                 yield name, dots(text, at[0], ends[0], relation) + dots(text, at[1], ends[1], relation)
         if has_edges:
             padded, ends = np.pad(text, ((0, 0), (0, 1)), constant_values=1), self._text_relations

@@ -1,28 +1,35 @@
 """Checking a run, and measuring it if the check allows."""
 
+import json
+import re
 import time
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from higpt_kit.errors import InputError, suggest
+from higpt_kit.evaluation.ablation import ablate
+from higpt_kit.evaluation.details import details_of
 from higpt_kit.evaluation.leakage.audit import Audit, audit
 from higpt_kit.evaluation.leakage.consumed import Consumed
-from higpt_kit.evaluation.leakage.questions import compromised
-from higpt_kit.evaluation.protocol import Protocol
+from higpt_kit.evaluation.leakage.questions import is_clean
+from higpt_kit.evaluation.page import render_page
+from higpt_kit.evaluation.protocol import MIN_EDGES, Protocol
 from higpt_kit.evaluation.rows import figures_of, predictions_of
 from higpt_kit.evaluation.sitting import sit
-from higpt_kit.files import write_json, write_lines
+from higpt_kit.files import read_text, write_json, write_lines, write_text
 from higpt_kit.graph.record import Record
-from higpt_kit.graph.relations import HeldOut
+from higpt_kit.graph.relations import HeldOut, RelationTable
 from higpt_kit.graph.splits import Split, make_split
-from higpt_kit.graph.store import TEST, Graph
+from higpt_kit.graph.store import TEST, VALID, Graph
 from higpt_kit.inference import run_folder
 from higpt_kit.inference.engines import Engines, reading
 from higpt_kit.inference.predictor import graph_for
 from higpt_kit.inference.run_folder import Run
 from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.progress import log
+from higpt_kit.yamlfile import read_yaml
 
 
 def split_for(run: Run, graph: Graph) -> Split:
@@ -42,16 +49,28 @@ class Evaluation:
     run: Run
     graph: Graph
     out: Path
+    only: int | None = None  # the one relation to measure
 
     @classmethod
     def of(
-        cls, run: Run, graph: str | Path | None = None, relations: str | Path | None = None, out: Path | None = None
+        cls,
+        run: Run,
+        graph: str | Path | None = None,
+        relations: str | Path | None = None,
+        out: Path | None = None,
+        relation: str | None = None,
     ) -> "Evaluation":
-        """Results on a graph other than the run's own go to a subfolder, so that they replace nothing."""
+        """Results on another graph, or on one relation, go to a subfolder, so that they replace nothing."""
         loaded = graph_for(run, graph, relations)
-        return cls(
-            run, loaded, out or (run.folder if loaded.name == run.manifest.graph else run.folder / "on" / loaded.name)
+        if relation is not None and relation not in loaded.relation_index:
+            raise InputError(
+                f"--relation: {relation!r} is not in the relation table. {suggest(relation, loaded.relation_index)}"
+            )
+        parts = [*([loaded.name] if loaded.name != run.manifest.graph else []), *filter(None, [relation])]
+        folder = (
+            run.folder / run_folder.OTHER_GRAPHS / re.sub(r"[^\w-]+", "_", "-".join(parts)) if parts else run.folder
         )
+        return cls(run, loaded, out or folder, loaded.relation_index.get(relation or ""))
 
     @cached_property
     def engines(self) -> Engines:
@@ -60,7 +79,9 @@ class Evaluation:
     @cached_property
     def protocol(self) -> Protocol:
         known = [label.words in self.run.manifest.calibration.familiar for label in self.graph.labels]
-        return Protocol(split_for(self.run, self.graph), self.run.config, new_labels=2 * sum(known) < len(known))
+        return Protocol(
+            split_for(self.run, self.graph), self.run.config, new_labels=2 * sum(known) < len(known), only=self.only
+        )
 
     @cached_property
     def consumed(self) -> Consumed:
@@ -80,9 +101,16 @@ class Evaluation:
         found = self.check()
         found.require_clean()
         checked, split, encoder = time.monotonic(), self.protocol.split, self.engines.encoder
+        if self.only is not None and not self.protocol.lines:
+            why = (
+                "it chose this run's checkpoints"
+                if split.side[self.only] == VALID
+                else f"it has too few edges to ask about ({MIN_EDGES} for a new one)"
+            )
+            raise InputError(f"--relation: {split.graph.relations[self.only].name} can't be measured, as {why}.")
         log.info("Evaluating")
         vectors = Vectors(split.graph, NodeVectors(split.graph.nodes, encoder), encoder)
-        sheets = sit(self.engines, split.graph, vectors, self.protocol.lines, partial(compromised, self.consumed))
+        sheets = sit(self.engines, split.graph, vectors, self.protocol.lines, partial(is_clean, self.consumed))
         figures = figures_of(split.graph, sheets)
         write_lines(self.out / run_folder.PREDICTIONS, predictions_of(split.graph, sheets))
         seconds = {"check_seconds": round(checked - began, 2), "evaluate_seconds": round(time.monotonic() - checked, 2)}
@@ -94,8 +122,21 @@ class Evaluation:
             "cost": self.run.manifest.cost | seconds,
             **vars(figures),
         }
+        history = json.loads(read_text(self.run.folder / run_folder.HISTORY))
+        page = render_page(report, found.as_json(), history, details_of(split, sheets, vectors.relations))
+        write_text(self.out / run_folder.PAGE, page)
         write_json(self.out / run_folder.REPORT, report)
         return report
+
+    def ablate(self, reworded: Path | None = None) -> list[dict[str, Any]]:
+        table = read_yaml(reworded).validate(RelationTable) if reworded else None
+        self.check().require_clean()
+        split = self.protocol.split
+        rows = ablate(
+            self.engines, split.graph, split.side, self.protocol.lines, partial(is_clean, self.consumed), table
+        )
+        write_json(self.out / run_folder.ABLATION, rows)
+        return rows
 
     def _notes(self) -> list[str]:
         graph, protocol = self.protocol.graph, self.protocol
@@ -104,7 +145,7 @@ class Evaluation:
         if idle := [graph.relations[index].name for index in self.consumed.test_relations if index not in measured]:
             notes.append(f"Too few edges to measure: {', '.join(idle)}.")
         tasks = {exam.questions.task for line in protocol.lines for exam in line.exams}
-        if "classify" not in tasks:
+        if "classify" not in tasks and self.only is None:
             notes.append("No classification: that takes test nodes of a type with two or more labels.")
         if "infer" not in tasks:
             notes.append("No inference: that takes test edges whose node types fit two or more relations.")

@@ -12,9 +12,9 @@ from higpt_kit.config import Config
 from higpt_kit.evaluation.evaluate import Evaluation
 from higpt_kit.evaluation.leakage.audit import Audit, audit, planned_record
 from higpt_kit.evaluation.leakage.consumed import Consumed
-from higpt_kit.inference.run_folder import Run
-from higpt_kit.model.pretrained import best_device, best_dtype, resolve
-from higpt_kit.model.text_encoder import TextEncoder
+from higpt_kit.graph.record import Record
+from higpt_kit.inference.run_folder import RECORD, Run
+from higpt_kit.model.text_encoder import TextEncoder, encoder_for
 from higpt_kit.progress import log
 from higpt_kit.training import workspace
 from higpt_kit.training.job import Data, load_data, prepare, resolved, start_accelerator
@@ -23,12 +23,10 @@ from higpt_kit.training.train import train
 
 def check_split(config: Config, data: Data, encoder: TextEncoder | None = None) -> Audit:
     """Audit a split before any training."""
-    if encoder is None:
-        device = best_device()
-        encoder = TextEncoder(
-            resolve("text.model", config.text.model, config.text.revision), device, best_dtype(config.precision, device)
-        )
-    return audit(Consumed(planned_record(data, config), data.split), encoder, [], config.waive)
+    record = planned_record(data, config)
+    if config.start_from:
+        record = record.after(Record.load(Run.open(config.start_from).folder / RECORD))
+    return audit(Consumed(record, data.split), encoder or encoder_for(config), [], config.waive)
 
 
 def train_and_evaluate(config: Config) -> tuple[Path, dict[str, Any]] | None:
@@ -45,7 +43,11 @@ def train_and_evaluate(config: Config) -> tuple[Path, dict[str, Any]] | None:
     if not main:
         return None
     run = Run.open(folder)
-    run = Run(folder, run.manifest, run.config.model_copy(update={"eval": config.eval, "waive": config.waive}))
+    run = Run(
+        folder,
+        run.manifest,
+        run.config.model_copy(update={"eval": config.eval, "waive": config.waive, "adapt": config.adapt}),
+    )
     return folder, Evaluation(run, data.split.graph, folder).measure()
 
 

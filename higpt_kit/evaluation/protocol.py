@@ -36,13 +36,23 @@ class Line:
     exams: list[Exam]
     shots: int | None = None
 
+    def examples(self, draw: int) -> tuple[Edges, Array]:
+        """On the few-shot line, the edges and the labelled nodes that a draw adds."""
+        context, asked = self.contexts[draw], self.exams[0]
+        if asked.questions.task == "classify":
+            return context.edges[:0], np.flatnonzero(context.label >= 0)
+        relations = np.concatenate([exam.group for exam in self.exams])
+        return context.edges[np.isin(context.edges.relation, relations)], np.zeros(0, np.int64)
+
     @property
     def about(self) -> dict[str, str | int]:
         return {"line": self.name} | ({} if self.shots is None else {"shots": self.shots})
 
 
 class Protocol:
-    def __init__(self, split: Split, config: Config, new_labels: bool = False) -> None:
+    def __init__(self, split: Split, config: Config, new_labels: bool = False, only: int | None = None) -> None:
+        """With `only`, the questions are about that one relation."""
+        self.only = only
         self.split, self.graph, self.config, self.new_labels = split, split.graph, config, new_labels
         self.settings, self.side = config.eval, split.side[split.graph.edges.relation]
 
@@ -78,6 +88,8 @@ class Protocol:
 
     def _edge_exams(self, side: int) -> list[Exam]:
         graph, asked = self.graph, self.asked[side]
+        if self.only is not None:
+            asked = asked[asked.relation == self.only]
         if not len(asked):
             return []
         described = (self.split.side == TRAIN) | (graph.edge_counts >= MIN_EDGES)
@@ -105,8 +117,11 @@ class Protocol:
 
     def _judging(self, true: Edges, side: int) -> Exam:
         graph, parts = self.graph, {TRUE: true}
+        pairs = self.asked[side]
+        if len(set(pairs.relation)) < 2:  # a wrong relation takes another relation's pair
+            pairs = self.asked[TRAIN] + self.asked[TEST]
         for kind in KINDS:
-            false, found = corrupt(graph, true, kind, self._rng(kind, side))
+            false, found = corrupt(graph, true, kind, self._rng(kind, side), pairs)
             parts[kind] = false[found]
         listed = graph.negatives[(graph.negatives.split == TEST) | (self.split.side[graph.negatives.relation] == TEST)]
         listed = listed[
@@ -143,7 +158,7 @@ class Protocol:
         graph, edges = self.graph, self.graph.edges
         labelled = graph.with_labels(graph.label_split == TRAIN)
         background = (self.side == TRAIN) & (edges.split < (TEST if graph.timed else TRAIN + 1))
-        lines = self._label_lines(labelled)
+        lines = self.label_lines() if self.only is None else []
         if exams := self._edge_exams(TRAIN):
             lines.append(
                 Line("seen", [labelled.with_edges(edges[background & ~self._hidden(exams, self.asked[TRAIN])])], exams)
@@ -171,9 +186,10 @@ class Protocol:
             ]
         return lines
 
-    def _label_lines(self, labelled: Graph) -> list[Line]:
+    def label_lines(self) -> list[Line]:
         """Labels that the run trained on get the seen line. New ones get the other three, as new relations do."""
         graph, nodes = self.graph, np.flatnonzero((self.graph.label >= 0) & (self.graph.label_split == TEST))
+        labelled = graph.with_labels(graph.label_split == TRAIN)
         nodes = nodes[np.argsort(uniform(self.config.seed, 1, graph.nodes.hashes[nodes]))]
         nodes = nodes[np.bincount(graph.label_type, minlength=len(graph.nodes.types))[graph.nodes.type[nodes]] > 1]
         if not len(questions := classify_questions(graph, nodes[: self.settings.questions])):

@@ -18,7 +18,9 @@ from higpt_kit.progress import track
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.metrics import rank_range
 from higpt_kit.tasks.questions import Questions
+from higpt_kit.training.few_shot import tuned_on
 
+Clean = Callable[[Questions], Array]
 LLM_NEGATIVES = ("same_range", "wrong_relation")
 
 
@@ -48,7 +50,9 @@ class _Waiting:
     sheet: Sheet
     rows: Array
     request: Request
-    familiar: Array | None  # None for the control with no graph
+    familiar: Array
+    knowledge: Array
+    blind: bool = False  # the control with no graph
 
 
 def llm_sample(exam: Exam, clean: Array, most: int) -> Array:
@@ -61,26 +65,42 @@ def llm_sample(exam: Exam, clean: Array, most: int) -> Array:
 
 
 def sit(
-    engines: Engines, graph: Graph, vectors: Vectors, lines: list[Line], compromised: Callable[[Questions], Array]
+    engines: Engines,
+    graph: Graph,
+    vectors: Vectors,
+    lines: list[Line],
+    clean: Clean | None = None,
+    controls: bool = True,
 ) -> list[Sheet]:
-    clean = cache(lambda exam: ~compromised(exam.questions))
-    sheets, waiting = [], []
+    """`clean` says which questions belong in the headline; by default all do."""
+    kept = cache(lambda exam: clean(exam.questions) if clean else np.ones(len(exam.questions), bool))
+    sheets, waiting, settings = [], [], engines.config
     for line in track(lines, "Evaluating the graph heads"):
         own = [
-            Sheet(line, exam, clean(exam), llm_sample(exam, clean(exam), engines.config.eval.llm_questions))
+            Sheet(line, exam, kept(exam), llm_sample(exam, kept(exam), settings.eval.llm_questions))
             for exam in line.exams
         ]
         for draw, context in enumerate(line.contexts):
-            for sheet, rows, scorer, controls in _stages(engines, context, vectors, own, draw):
-                waiting += _answer(engines, graph, sheet, rows, scorer, controls)
+            requests = [
+                request
+                for sheet, rows, scorer, simple in _stages(engines, context, vectors, own, draw)
+                for request in _answer(engines, graph, sheet, rows, scorer, simple if controls else None)
+            ]
+            if line.name == "few_shot" and settings.adapt.steps and requests:
+                _ask(tuned_on(engines, context, vectors, *line.examples(draw)), requests)
+            else:
+                waiting += requests
         sheets += own
-    for each, llm in zip(waiting, engines.ask([each.request for each in waiting]) if waiting else [], strict=True):
-        task = each.sheet.exam.questions.task
-        if each.familiar is None:
-            each.sheet.put(each.rows, {"llm_no_graph": llm})
-        else:
-            each.sheet.put(each.rows, engines.calibrated(task, each.familiar, each.request.merit, llm))
+    _ask(engines, waiting)
     return sheets
+
+
+def _ask(engines: Engines, waiting: list[_Waiting]) -> None:
+    for each, llm in zip(waiting, engines.ask([each.request for each in waiting]) if waiting else [], strict=True):
+        found = engines.calibrated(
+            each.sheet.exam.questions.task, each.familiar, each.request.merit, llm, each.knowledge
+        )
+        each.sheet.put(each.rows, {"llm_no_graph": found["llm"]} if each.blind else found)
 
 
 def _stages(
@@ -101,7 +121,7 @@ def _stages(
 
 
 def _answer(
-    engines: Engines, known: Graph, sheet: Sheet, rows: Array, scorer: Scorer, controls: Controls
+    engines: Engines, known: Graph, sheet: Sheet, rows: Array, scorer: Scorer, controls: Controls | None
 ) -> list[_Waiting]:
     asked = sheet.exam.questions[rows]
     ends = np.stack([asked.source] if asked.task == "classify" else [asked.as_edges().source, asked.as_edges().target])
@@ -109,22 +129,27 @@ def _answer(
     if asked.task == "rank":
         sheet.put(rows, ranks(known, asked, scorer, controls))
         return []
-    raw, familiar, simple = scorer.scores(asked), scorer.familiar(asked), controls.scores(asked)
-    sheet.put(rows, engines.calibrated(asked.task, familiar, raw) | simple)
+    raw, familiar, simple = scorer.scores(asked), scorer.familiar(asked), controls.scores(asked) if controls else {}
+    sheet.put(rows, {"graph": engines.calibrated(asked.task, familiar, raw)["graph"]} | simple)
     if not (some := sheet.for_llm[rows]).any():
         return []
     request = engines.request(scorer, asked[some], raw[some])
     for row, answer, written in zip(rows[some], asked.answer[some], request.written, strict=True):
         if answer in written.places:
             sheet.position[row] = written.places.index(answer)
-    waiting = [_Waiting(sheet, rows[some], request, familiar[some])]
-    if asked.task != "consequence":  # whose prompt has no graph to take away
+    waiting = [_Waiting(sheet, rows[some], request, familiar[some], engines.knowledge(scorer, asked[some], raw[some]))]
+    if simple and asked.task != "consequence":  # whose prompt has no graph to take away
         merit = simple.get("text_only" if sheet.line.name == "seen" else "cosine", simple["chance"])
-        waiting.append(_Waiting(sheet, rows[some], engines.request(scorer, asked[some], merit[some], "none"), None))
+        blind = engines.request(scorer, asked[some], merit[some], "none")
+        waiting.append(
+            _Waiting(
+                sheet, rows[some], blind, familiar[some], engines.knowledge(scorer, asked[some], merit[some]), True
+            )
+        )
     return waiting
 
 
-def ranks(known: Graph, asked: Questions, scorer: Scorer, controls: Controls) -> dict[str, Array]:
+def ranks(known: Graph, asked: Questions, scorer: Scorer, controls: Controls | None) -> dict[str, Array]:
     """Filtered ranks: other true answers, in any split, and nodes of the wrong type are no rivals."""
     found: dict[str, Array] = {}
     side, given, every = (
@@ -137,7 +162,7 @@ def ranks(known: Graph, asked: Questions, scorer: Scorer, controls: Controls) ->
     )
     for number, scores in enumerate(rank_scores(scorer, asked[first])):
         node, relation, end = queries[:3, number].astype(int)
-        systems = {"graph": scores} | controls.ranking(node, relation, end)
+        systems = {"graph": scores} | (controls.ranking(node, relation, end) if controls else {})
         rivals = known.end_types[end, relation][known.nodes.type] & ~known.holds(
             *((node, relation, every) if end else (every, relation, node))
         )

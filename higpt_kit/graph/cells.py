@@ -27,19 +27,23 @@ def read_splits(table: Table) -> Array:
     return np.array([_SPLITS[value.casefold()] for value in values], dtype=np.int8)[code]
 
 
-def read_weights(table: Table) -> Array:
-    values, code = table.codes("weight")
-    weights = np.nan_to_num(_numbers(table, "weight", values, code), nan=1.0).astype(np.float32)[code]
+def read_numbers(table: Table, name: str) -> Array:
+    values, code = table.codes(name)
+    return _numbers(table, name, values, code)[code]
+
+
+def read_weights(table: Table, name: str = "weight") -> Array:
+    weights = np.nan_to_num(read_numbers(table, name), nan=1.0).astype(np.float32)
     if (weights < 0).any():
         table.refuse(weights < 0, "the weight is negative. Give edges of the opposite meaning their own relation.")
     return weights
 
 
-def read_times(table: Table) -> tuple[Array, bool]:
+def read_times(table: Table, name: str = "time") -> tuple[Array, bool]:
     """Each row's time or NaN, and whether they were dates. Dates become seconds since 1970; numbers stay."""
-    values, code = table.codes("time")
+    values, code = table.codes(name)
     if all(value.casefold() in _MISSING or _NUMBER.fullmatch(value) for value in values):
-        return _numbers(table, "time", values, code)[code], False
+        return _numbers(table, name, values, code)[code], False
     day_first = _day_first(table, values, code)
     seconds = np.full(len(values), np.nan)
     for index, value in enumerate(values):
@@ -47,7 +51,7 @@ def read_times(table: Table) -> tuple[Array, bool]:
             try:
                 seconds[index] = parse_date(value, day_first)
             except (ValueError, OverflowError):
-                table.refuse(code == index, f"time {value!r} is not a whole date. Write it as 2024-12-31.")
+                table.refuse(code == index, f"{name} {value!r} is not a whole date. Write it as 2024-12-31.")
     return seconds[code], True
 
 

@@ -11,7 +11,7 @@ from higpt_kit import shipped
 from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.graph.cells import read_splits, read_times, read_weights
-from higpt_kit.graph.relations import MAX_RELATIONS, HeldOut, Relation, RelationTable
+from higpt_kit.graph.relations import MAX_RELATIONS, UNFINISHED, HeldOut, Relation, RelationTable
 from higpt_kit.graph.store import Edges, Graph, Label, Nodes
 from higpt_kit.graph.tables import SUFFIXES, Table, find_table, read_table
 from higpt_kit.graph.text import clean, words
@@ -41,32 +41,59 @@ def table_path(folder: Path, relations: str | Path | None) -> Path:
     return shipped.TABLES / f"{folder.resolve().name}.yaml" if is_bundled(folder) else folder / "relations.yaml"
 
 
-def load_graph(graph: str | Path, relations: str | Path | None = None) -> Graph:
-    """Read a graph folder; `relations` names a relation table other than its own."""
+def load_graph(graph: str | Path, relations: str | Path | None = None, *, drafts: bool = False) -> Graph:
+    """Read a graph folder; `relations` names a relation table other than its own. `drafts` allows unfinished entries."""
     folder = locate(graph)
-    node_table, edge_table = (read_table(_needed(folder, stem), *columns) for stem, columns in _TABLES)
-    document = read_yaml(table_path(folder, relations))
+    nodes, edges = _read_tables(folder)
+    if not (path := table_path(folder, relations)).exists() and relations is None:
+        raise InputError(f"{path} is missing. Start one with: higpt relations draft {graph} --out {path}")
+    document, negatives = read_yaml(path), find_table(folder, "negatives")
+    whole = assemble(folder.resolve().name, nodes, edges, document, negatives and read_table(negatives, *EDGE_COLUMNS))
+    whole = replace(whole, held_out=_read_held_out(folder, whole))
+    return whole if drafts else require_finished(whole, document)
+
+
+def load_undescribed(graph: str | Path) -> Graph:
+    """A graph folder's nodes and edges as they are written, whatever its table says or whether it has one."""
+    folder = locate(graph)
+    nodes, edges = _read_tables(folder)
+    table = {"relations": dict.fromkeys(filter(None, edges.codes("relation")[0]), UNFINISHED)}
+    return assemble(folder.resolve().name, nodes, edges, Document(str(edges.path), table))
+
+
+def require_finished(graph: Graph, document: Document) -> Graph:
+    if unfinished := [relation.name for relation in graph.relations if relation.unfinished]:
+        raise InputError(
+            f"{document.where('relations', unfinished[0], 'description')}: the description of {unfinished[0]} is still "
+            f"a draft. Replace each one that starts with {UNFINISHED} ({len(unfinished)} in all) by what the relation means."
+        )
+    return graph
+
+
+def assemble(name: str, node_table: Table, edge_table: Table, document: Document, false: Table | None = None) -> Graph:
+    """Validate the tables against each other and against the relation table in `document`."""
     table = document.validate(RelationTable)
     nodes, node_dates = _read_nodes(node_table)
     labels, label = _read_labels(node_table, nodes, table, document)
-    entries = tuple(Relation.named(name, entry) for name, entry in sorted(table.relations.items()))
+    entries = tuple(Relation.named(key, entry) for key, entry in sorted(table.relations.items()))
     none = Edges.of(*np.zeros((3, 0)))
-    bare = Graph(folder.resolve().name, nodes, none, none, entries, labels, label, read_splits(node_table))
+    bare = Graph(name, nodes, none, none, entries, labels, label, read_splits(node_table))
     edges, dates = _read_edges(edge_table, node_table, bare, document)
     if dates != node_dates and not np.isnan(edges.time).all() and not np.isnan(nodes.time).all():
         edge_table.refuse(~np.isnan(edges.time), "nodes and edges give time differently. Use dates or numbers in both.")
     edges = merge_repeats(bare, edges)
-    timed = len(np.unique(edges.time[~np.isnan(edges.time)])) > 1
-    whole = replace(bare, edges=edges, timed=timed, dates=dates, held_out=_read_held_out(folder, bare))
-    if path := find_table(folder, "negatives"):
-        negatives, _ = _read_edges(read_table(path, *EDGE_COLUMNS), node_table, bare, None)
-        # An edge that the graph holds is true, whatever the list of negatives says.
-        negatives = negatives[~whole.holds(negatives.source, negatives.relation, negatives.target)]
-        whole = replace(whole, negatives=merge_repeats(bare, negatives))
-    return whole
+    timed = np.nanmin(edges.time, initial=np.inf) < np.nanmax(edges.time, initial=-np.inf)
+    whole = replace(bare, edges=edges, timed=bool(timed), dates=dates)
+    if false is None:
+        return whole
+    negatives, _ = _read_edges(false, node_table, bare, None)
+    # An edge that the graph holds is true, whatever the list of negatives says.
+    negatives = negatives[~whole.holds(negatives.source, negatives.relation, negatives.target)]
+    return replace(whole, negatives=merge_repeats(bare, negatives))
 
 
-_TABLES = ("nodes", NODE_COLUMNS), ("edges", EDGE_COLUMNS)
+def _read_tables(folder: Path) -> tuple[Table, Table]:
+    return read_table(_needed(folder, "nodes"), *NODE_COLUMNS), read_table(_needed(folder, "edges"), *EDGE_COLUMNS)
 
 
 def _needed(folder: Path, stem: str) -> Path:
@@ -138,7 +165,7 @@ def _read_edges(table: Table, node_table: Table, graph: Graph, source: Document 
     relation = np.array([graph.relation_index[name] for name in names], dtype=np.int64)[code]
     ends = [_find_ends(table, side, node_table, graph.nodes) for side in ("source", "target")]
     time, dates = read_times(table)
-    edges = Edges(ends[0], relation, ends[1], read_splits(table), time, read_weights(table), np.arange(len(table)))
+    edges = Edges(ends[0], relation, ends[1], read_splits(table), time, read_weights(table))
     if source is not None:
         _check_end_types(table, edges, graph, source)
     return edges, dates

@@ -36,8 +36,8 @@ class Recorder:
         self.labels: dict[tuple[str, str], Array] = {}
         self.texts: dict[tuple[str, str, str, str, str], None] = {}
 
-    def tap(self, stage: str) -> "Tap":
-        return Tap(self, stage)
+    def tap(self, stage: str, whole_table: bool = True) -> "Tap":
+        return Tap(self, stage, whole_table)
 
     def finish(self) -> "Record":
         nodes = [
@@ -77,6 +77,7 @@ class Tap:
 
     recorder: Recorder
     stage: str
+    whole_table: bool  # or only the entries of relations with edges, if the stage asks about no other
 
     def edges(self, graph: Graph, edges: Edges, before: Array | float = np.inf) -> None:
         """`before` is the cut-off of the question that the edges were shown for."""
@@ -95,8 +96,8 @@ class Tap:
 
     def table(self, graph: Graph) -> None:
         """Every word of the relation table that the graph carries."""
-        for relation in graph.relations:
-            for name, text in relation.prose():
+        for relation, edges in zip(graph.relations, graph.edge_counts, strict=True):
+            for name, text in relation.prose() if edges or self.whole_table else ():
                 self.texts(graph, relation.name, name, [text])
 
 
@@ -115,3 +116,11 @@ class Record:
     @classmethod
     def load(cls, folder: Path) -> "Record":
         return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in TABLES))
+
+    def after(self, earlier: "Record") -> "Record":
+        """This record with that of the run that it started from, whose graphs are told apart by name."""
+        tables = []
+        for name in TABLES:
+            old = getattr(earlier, name).assign(graph=lambda rows: rows["graph"].astype(str) + " (earlier)")
+            tables.append(pd.concat([getattr(self, name), old], ignore_index=True).astype({"graph": "category"}))
+        return Record(*tables)

@@ -9,6 +9,7 @@ from higpt_kit.graph.text import words
 from higpt_kit.yamlfile import Strict
 
 MAX_RELATIONS = 2000
+UNFINISHED = "TODO"  # how a drafted description starts
 
 
 def as_list(value: Any) -> Any:
@@ -23,26 +24,35 @@ def _check_slots(sentence: str) -> str:
 
 
 Text = Annotated[str, Field(min_length=1, max_length=2000)]
-Names = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 Sentence = Annotated[Text, AfterValidator(_check_slots)]
+Sentences = Annotated[tuple[Sentence, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
 
 class Entry(Strict):
     """One relation as it is written in the table."""
 
-    description: Text
-    symmetric: bool = False
-    transitive: bool = False
-    direction: Text | None = None
-    source: Names = ()
-    target: Names = ()
-    source_role: Text | None = None
-    target_role: Text | None = None
-    example: Sentence | None = None
-    inverse: Text | None = None
-    contrast: Text | None = None
-    implies: Annotated[tuple[Sentence, ...], BeforeValidator(as_list)] = ()
-    fanout: NonNegativeInt | Literal["all"] | None = None
+    description: Text = Field(description="What the relation means, and which end is which.")
+    symmetric: bool = Field(default=False, description="It holds both ways, so each edge is stored once.")
+    transitive: bool = Field(default=False, description="If a to b and b to c, then a to c.")
+    direction: Text | None = Field(default=None, description="What flows which way.")
+    source: Names = Field(default=(), description="The node type or types of the source; checked against the edges.")
+    target: Names = Field(default=(), description="The node type or types of the target; checked against the edges.")
+    source_role: Text | None = Field(
+        default=None, description="What a typical source is, in words like those of its text."
+    )
+    target_role: Text | None = Field(
+        default=None, description="What a typical target is, in words like those of its text."
+    )
+    example: Sentence | None = Field(default=None, description="A sentence with {source} and {target}.")
+    inverse: Text | None = Field(default=None, description="The relation that says the same from the other end.")
+    contrast: Text | None = Field(default=None, description="What tells it from a similar relation.")
+    implies: Sentences = Field(default=(), description="Sentences that follow from it. They are answers, never inputs.")
+    fanout: NonNegativeInt | Literal["all"] | None = Field(default=None, description="Neighbours to sample under it.")
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(re.match(rf"{UNFINISHED}\b", self.description))
 
     @model_validator(mode="before")
     @classmethod
@@ -72,6 +82,14 @@ class Relation(Entry):
 class RelationTable(Strict):
     relations: Annotated[dict[str, Entry], Field(max_length=MAX_RELATIONS)]
     labels: dict[str, dict[str, Text]] = {}
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors. An entry may also be its description alone."""
+    schema = RelationTable.model_json_schema()
+    entries = schema["properties"]["relations"]
+    entries["additionalProperties"] = {"anyOf": [entries["additionalProperties"], {"type": "string"}]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
 class HeldOut(Strict):

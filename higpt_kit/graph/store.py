@@ -51,6 +51,9 @@ class Nodes:
     def folded(self) -> list[str]:
         return [fold(text) for text in self.text]
 
+    def find(self, kind: str, name: str) -> int:
+        return next((node for node in self.by_id.get(name, ()) if self.types[self.type[node]] == kind), -1)
+
     def key(self, node: int) -> list[str]:
         return [self.types[self.type[node]], self.ids[node]]
 
@@ -72,14 +75,13 @@ class Edges:
     split: Array
     time: Array  # NaN where undated
     weight: Array
-    row: Array  # the row of the file, or -1
 
     @classmethod
     def of(cls, source: Array, relation: Array, target: Array, time: Array | None = None) -> Self:
         size = len(source)
         when = np.full(size, np.nan) if time is None else time
-        ends = (np.asarray(part, dtype=np.int64) for part in (source, relation, target))
-        return cls(*ends, np.full(size, UNSET, np.int8), when, np.ones(size, np.float32), np.full(size, -1))  # type: ignore[call-arg]
+        source, relation, target = (np.asarray(part, dtype=np.int64) for part in (source, relation, target))
+        return cls(source, relation, target, np.full(size, UNSET, np.int8), when, np.ones(size, np.float32))
 
     def __len__(self) -> int:
         return len(self.source)

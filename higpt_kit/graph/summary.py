@@ -31,5 +31,6 @@ def summarise(graph: Graph) -> dict[str, Any]:
         "isolated_nodes": int((~linked).sum()),
         "negatives": len(graph.negatives),
         "timed": graph.timed,
+        "undescribed": [relation.name for relation in graph.relations if relation.unfinished],
         "features": list(nodes.features),
     }

@@ -4,11 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import islice
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, Self
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from higpt_kit.arrays import Array
-from higpt_kit.errors import InputError
+from higpt_kit.errors import InputError, suggest
 from higpt_kit.files import decode
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
@@ -27,10 +27,16 @@ MAX_ROW_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
-class Layout:
-    separator: str
-    header_line: int
-    names: list[str]
+class Dialect:
+    """What is stated about a delimited file. What is not stated is read from its header."""
+
+    encoding: str = "utf-8"
+    separator: str | None = None
+    names: Sequence[str] = ()  # for a file with no header
+    quotes: bool = True
+    overflow: str | None = None  # the column whose text holds unquoted separators
+    lenient: bool = False  # keep rows of the wrong length aside, in place of stopping
+    header_line: int = 0
 
 
 @dataclass(frozen=True)
@@ -39,17 +45,30 @@ class Table:
 
     path: Path
     columns: dict[str, pa.ChunkedArray]
-    layout: Layout | None  # None for Parquet
+    dialect: Dialect | None = None  # None where there are no lines: Parquet, or a data frame
+    misshapen: list[tuple[int, list[str]]] = field(default_factory=list)  # the line and cells of rows left out
+    origin: Array | None = None  # for a selection, each row's number in the file
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
+    def __getitem__(self, keep: Array) -> Self:
+        origin = np.arange(len(self)) if self.origin is None else self.origin
+        return replace(
+            self, columns={name: column.filter(keep) for name, column in self.columns.items()}, origin=origin[keep]
+        )
+
+    def lines(self, rows: Array) -> list[int]:
+        """The line of each row, or its number from 1. It reads the file again, so it is for messages only."""
+        rows = rows if self.origin is None else self.origin[rows]
+        if self.dialect is None:
+            return (rows + 1).tolist()
+        width = len(self.dialect.names)
+        kept = (line for line, cells in _records(self.path, self.dialect, strict=False) if len(cells) == width)
+        return np.fromiter(islice(kept, rows.max(initial=-1) + 1), int)[rows].tolist()
+
     def where(self, row: int) -> str:
-        """The place of a row. It reads the file again, so it is for messages only."""
-        if self.layout is None:
-            return f"{self.path}, row {row + 1}"
-        line, _ = next(islice(_records(self.path, self.layout, strict=False), row, None))
-        return f"{self.path}, line {line}"
+        return f"{self.path}, {'line' if self.dialect else 'row'} {self.lines(np.array([row]))[0]}"
 
     def cell(self, name: str, row: int) -> str:
         return str(self.columns[name][row].as_py())
@@ -57,7 +76,7 @@ class Table:
     def refuse(self, bad: Array, cause: str) -> NoReturn:
         """Stop at the first bad row, and count the rest."""
         rows = np.flatnonzero(bad)
-        more = f" {len(rows) - 1:,} more rows have this fault." if len(rows) > 1 else ""
+        more = _more(self.lines(rows[:6]), len(rows))
         raise InputError(f"{self.where(int(rows[0]))}: {cause}{more}")
 
     def codes(self, name: str) -> tuple[list[str], Array]:
@@ -68,6 +87,11 @@ class Table:
         return values.to_pylist(), pc.index_in(self.columns[name], values).to_numpy().astype(np.int64)
 
 
+def _more(lines: Sequence[int], count: int) -> str:
+    listed = ", ".join(map(str, lines[:6])) + (", …" if count > 6 else "")
+    return f" {count:,} rows have this fault: {listed}." if count > 1 else ""
+
+
 def find_table(folder: Path, stem: str) -> Path | None:
     found = sorted(path for path in folder.iterdir() if path.name.lower() in [stem + suffix for suffix in SUFFIXES])
     if len(found) > 1:
@@ -75,109 +99,139 @@ def find_table(folder: Path, stem: str) -> Path | None:
     return found[0] if found else None
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> Table:
+def read_table(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), dialect: Dialect | None = None
+) -> Table:
     """Read a table. Headers that spell a required or optional name get that name; the rest stay as typed."""
     try:
         if path.suffix.lower() == ".parquet":
-            raw, layout = pyarrow.parquet.read_table(path), None
-            names = [_canonical(name, [*required, *optional]) for name in raw.column_names]
-            _require(str(path), names, required)
-        else:
-            layout = _find_header(path, required, optional)
-            raw, names = _read_delimited(path, layout), layout.names
-        cells = [pc.utf8_trim_whitespace(pc.fill_null(column.cast(pa.string()), "")) for column in raw.columns]
+            return from_arrow(path, pyarrow.parquet.read_table(path), required, optional)
+        data = _utf8(path, dialect := dialect or Dialect())
+        dialect = _find_header(path, data, required, optional, dialect)
+        raw, misshapen = _read_delimited(path, data, dialect)
     except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path} can't be read: {error}. Save it again.") from None
+        raise InputError(f"{path} can't be read: {error}. Check the path, or save the file again.") from None
+    cells = [pc.utf8_trim_whitespace(column) for column in raw.columns]
     filled = reduce(pc.or_, (pc.not_equal(column, "") for column in cells))
-    if layout and not pc.all(filled, min_count=0).as_py():
+    if not pc.all(filled, min_count=0).as_py():
         cells = [column.filter(filled) for column in cells]
-    return Table(path, {name: column for name, column in zip(names, cells, strict=True) if name}, layout)
+    return Table(
+        path, {name: column for name, column in zip(dialect.names, cells, strict=True) if name}, dialect, misshapen
+    )
+
+
+def from_arrow(path: Path, raw: pa.Table, required: Sequence[str], optional: Sequence[str]) -> Table:
+    names = [_canonical(name, [*required, *optional]) for name in raw.column_names]
+    _require(str(path), names, required)
+    columns = {}
+    for name, column in zip(names, raw.columns, strict=True):
+        if pa.types.is_floating(column.type):  # whole numbers that a missing value turned into floats
+            column = pc.if_else(pc.is_nan(column), None, column)
+            if pc.all(pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))).as_py():
+                column = column.cast(pa.int64())
+        try:
+            columns[name] = pc.utf8_trim_whitespace(pc.fill_null(column.cast(pa.string()), ""))
+        except pa.ArrowException:
+            raise InputError(
+                f"{path}: column {name!r} holds {column.type}. Make it text or numbers, or drop it."
+            ) from None
+    return Table(path, columns)
 
 
 def _canonical(header: str, known: Sequence[str]) -> str:
-    squeezed = re.sub(r"[\W_]", "", header.casefold())
-    return next((name for name in known if name.replace("_", "") == squeezed), header.strip())
+    def squeezed(name: str) -> str:
+        return re.sub(r"[\W_]", "", name.casefold())
+
+    header = header.strip()
+    return header if header in known else next((name for name in known if squeezed(name) == squeezed(header)), header)
 
 
-def _require(place: str, names: list[str], required: Sequence[str]) -> None:
+def _require(place: str, names: Sequence[str], required: Sequence[str]) -> None:
     if missing := [name for name in required if name not in names]:
-        raise InputError(f"{place}: the header lacks {', '.join(missing)}. It needs the columns {', '.join(required)}.")
+        hint = suggest(missing[0], [name[:40] for name in names if name not in required])
+        raise InputError(f"{place}: the header lacks {', '.join(missing)}. It needs {', '.join(required)}. {hint}")
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{place}: two columns are called {twice[0]!r}. Rename or remove one.")
 
 
-def _open(path: Path) -> pa.NativeFile:
-    return pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None)
+def _utf8(path: Path, dialect: Dialect) -> bytes:
+    with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
+        return decode(stream.read(), path, dialect.encoding).encode()
 
 
-def _find_header(path: Path, required: Sequence[str], optional: Sequence[str]) -> Layout:
-    with _open(path) as stream:
-        lines = stream.read(1 << 20).splitlines()[: MAX_TITLE_LINES + 1]
-    best, most = Layout(",", 1, []), 0
-    for number in range(1, len(lines) + 1):
-        line = decode(b"\n".join(lines[:number]), path).rpartition("\n")[2][:100_000]
-        for separator in SEPARATORS:
-            headers = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            names = [_canonical(header, [*required, *optional]) for header in headers]
-            if (count := len(set(required) & set(names))) > most:
-                best, most = Layout(separator, number, names), count
+def _find_header(path: Path, data: bytes, required: Sequence[str], optional: Sequence[str], stated: Dialect) -> Dialect:
+    """The first line, and the separator, that give the required columns; with no header, the stated number of them."""
+    csv.field_size_limit(MAX_ROW_BYTES)
+    best, most = replace(stated, separator=stated.separator or ",", header_line=int(not stated.names)), -1
+    for number, line in enumerate(data[: 1 << 20].splitlines()[: MAX_TITLE_LINES + 1], 1):
+        for separator in stated.separator or SEPARATORS:
+            cells = next(csv.reader([line.decode(errors="replace")], delimiter=separator, skipinitialspace=True), [])
+            if not stated.names:
+                names = [_canonical(header, [*required, *optional]) for header in cells]
+                if (count := len(set(required) & set(names))) > most:
+                    best, most = replace(stated, separator=separator, names=names, header_line=number), count
+            elif len(cells) == len(stated.names) and most < 0:
+                best, most = replace(best, separator=separator), len(required)
         if most == len(required):
             break
-    _require(f"{path}, line {best.header_line}", best.names, required)
+    _require(f"{path}, line {max(best.header_line, 1)}", best.names, required)
     return best
 
 
-def _read_delimited(path: Path, layout: Layout) -> pa.Table:
-    numbered = [str(index) for index in range(len(layout.names))]
-    blank = re.compile(rf'[\s"{re.escape(layout.separator)}]*')
-    with _open(path) as stream:
-        data = stream.read()
-    header = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n|$)){%d}" % layout.header_line, data)
-    body = pa.py_buffer(data)[header.end() if header else 0 :]
-    if not len(body):
-        return pa.table({name: pa.array([], pa.string()) for name in numbered})
+def _read_delimited(path: Path, data: bytes, dialect: Dialect) -> tuple[pa.Table, list[tuple[int, list[str]]]]:
+    """With Arrow; and where rows are irregular, with Python's reader, which knows their lines."""
+    numbered = [str(index) for index in range(len(dialect.names))]
+    blank = re.compile(rf'[\s"{re.escape(dialect.separator or "")}]*')
+    header = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n|$)){%d}" % dialect.header_line, data)
     try:
         table = pyarrow.csv.read_csv(
-            body,
+            pa.py_buffer(data)[header.end() if header else 0 :],
             pyarrow.csv.ReadOptions(column_names=numbered, block_size=MAX_ROW_BYTES),
             pyarrow.csv.ParseOptions(
-                delimiter=layout.separator,
-                newlines_in_values=True,
+                delimiter=dialect.separator,
+                quote_char=dialect.quotes and '"',
+                newlines_in_values=dialect.quotes,
                 invalid_row_handler=lambda row: "skip" if blank.fullmatch(row.text) else "error",
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbered, pa.string())),
         )
+        # Arrow lets an unclosed quote swallow the rows after it, which shows as a line break inside a cell.
+        if b'"' not in data or not any(pc.any(pc.match_substring(column, "\n")).as_py() for column in table.columns):
+            return table, []
     except pa.ArrowInvalid:
-        _check_rows(path, layout)
-        raise
-    # Arrow lets an unclosed quote swallow the rows after it, which shows as a line break inside a cell.
-    if b'"' in data and any(pc.any(pc.match_substring(column, "\n")).as_py() for column in table.columns):
-        _check_rows(path, layout)
-    return table
+        pass
+    columns: list[list[str]] = [[] for _ in numbered]
+    misshapen = []
+    for line, cells in _records(path, dialect, strict=True):
+        if len(cells) != len(numbered):
+            misshapen.append((line, cells))
+            continue
+        for column, cell in zip(columns, cells, strict=True):
+            column.append(cell)
+    if misshapen and not dialect.lenient:
+        raise InputError(
+            f"{path}, line {misshapen[0][0]}: {len(misshapen[0][1])} fields, but the header has {len(numbered)}. "
+            f"Give every column a field, and put quotes round text that holds {dialect.separator!r}."
+            + _more([line for line, _ in misshapen], len(misshapen))
+        )
+    return pa.table([pa.array(column, pa.string()) for column in columns], names=numbered), misshapen
 
 
-def _records(path: Path, layout: Layout, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _records(path: Path, dialect: Dialect, strict: bool) -> Iterator[tuple[int, list[str]]]:
     """The first line and the cells of each row that is not empty."""
-    with _open(path) as stream:
-        text = io.StringIO(decode(stream.read(), path), newline="")
-    csv.field_size_limit(MAX_ROW_BYTES)
-    reader = csv.reader(islice(text, layout.header_line, None), delimiter=layout.separator, strict=strict)
-    line = layout.header_line + 1
+    text, separator = io.TextIOWrapper(io.BytesIO(_utf8(path, dialect)), "utf-8", newline=""), dialect.separator or ","
+    quoting = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
+    reader = csv.reader(islice(text, dialect.header_line, None), delimiter=separator, strict=strict, quoting=quoting)  # type: ignore[arg-type]
+    line = dialect.header_line + 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
+            if dialect.overflow and (extra := len(cells) - len(dialect.names)) > 0:
+                at = dialect.names.index(dialect.overflow)
+                cells[at : at + extra + 1] = [separator.join(cells[at : at + extra + 1])]
+            if any(map(str.strip, cells)):
                 yield line, cells
-            line = layout.header_line + reader.line_num + 1
+            line = dialect.header_line + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"{path}, line {line}: {error}. Close the quote that opens here, and double any quote inside a cell."
         ) from None
-
-
-def _check_rows(path: Path, layout: Layout) -> None:
-    for line, cells in _records(path, layout, strict=True):
-        if len(cells) != len(layout.names):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} fields, but the header has {len(layout.names)}. "
-                f"Give every column a field, and put quotes round text that holds {layout.separator!r}."
-            )

@@ -1,16 +1,28 @@
 """Questions as users write them, checked and looked up in a graph."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PositiveInt,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 
+from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.graph.cells import parse_date
-from higpt_kit.graph.store import Graph, Label
-from higpt_kit.graph.text import words
+from higpt_kit.graph.store import UNSET, Edges, Graph, Label, Nodes
+from higpt_kit.graph.text import clean, words
 from higpt_kit.tasks.questions import Questions, Task, padded
 
 MAX_CANDIDATES = 10_000
@@ -23,7 +35,33 @@ _NEEDS = {
 }
 
 Name = Annotated[str, Field(min_length=1)]
-Node = Name | tuple[Name, Name]
+Known = Name | tuple[Name, Name]
+Given = str | bytes | dict[str, Any]  # a question, as JSON or parsed
+
+
+class NewEdge(BaseModel):
+    """From the new node to `target`, or to it from `source`."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
+
+    relation: Name
+    source: Known | None = None
+    target: Known | None = None
+
+
+class NewNode(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
+
+    type: Name
+    text: str = ""
+    id: Name | None = None
+    edges: list[NewEdge] = []
+
+
+Node = Annotated[
+    Annotated[Known, Tag("id")] | Annotated[NewNode, Tag("new node")],
+    Discriminator(lambda given: "new node" if isinstance(given, Mapping | NewNode) else "id"),
+]
 
 
 class Question(BaseModel):
@@ -44,7 +82,9 @@ class Question(BaseModel):
     @classmethod
     def _no_misspelt_key(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
-            meant = next((name for name in cls.model_fields if key.strip().lower() in (name, name + "s", name[:-1])), key)
+            meant = next(
+                (name for name in cls.model_fields if key.strip().lower() in (name, name + "s", name[:-1])), key
+            )
             if meant != key and meant not in given:
                 raise ValueError(f"unknown key {key!r}. Did you mean {meant!r}?")
         return given
@@ -58,12 +98,12 @@ class Question(BaseModel):
         return self
 
 
-def parse_question(given: str | dict[str, Any]) -> Question:
+def parse_question(given: Given) -> Question:
     try:
-        return Question.model_validate_json(given) if isinstance(given, str) else Question.model_validate(given)
+        return Question.model_validate(given) if isinstance(given, dict) else Question.model_validate_json(given)
     except ValidationError as error:
         first = error.errors()[0]
-        field = "".join(f"{part}: " for part in first["loc"][:1])
+        field = "".join(f"{part}: " for part in first["loc"] if part in (*Question.model_fields, *NewNode.model_fields))
         raise InputError(field + first["msg"].removeprefix("Value error, ")) from None
 
 
@@ -81,35 +121,92 @@ class Resolved:
 
 
 class Resolver:
-    """Looks questions up. A label or a statement that is new gets the next free index."""
+    """Looks questions up. A node, label or statement that is new gets the next free index."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self.labels = {(label.type, label.name): index for index, label in enumerate(graph.labels)}
         self.statements: dict[str, int] = {}
+        self.new_nodes: dict[str, tuple[int, NewNode]] = {}  # by their JSON
+        self.new_edges: list[tuple[int, int, int]] = []
+        self.kinds: dict[int, int] = {}  # of the new nodes
 
-    @property
     def graph(self) -> Graph:
-        """The graph with every label that the questions so far have named."""
-        new = [Label(kind, name, words(name)) for kind, name in list(self.labels)[len(self._graph.labels) :]]
-        return replace(self._graph, labels=(*self._graph.labels, *new)) if new else self._graph
+        """The graph with every node and label that the questions so far have brought."""
+        graph, nodes = self._graph, self._graph.nodes
+        if labels := [Label(kind, name, words(name)) for kind, name in list(self.labels)[len(graph.labels) :]]:
+            graph = replace(graph, labels=(*graph.labels, *labels))
+        if not (new := [node for _, node in self.new_nodes.values()]):
+            return graph
 
-    def node(self, given: Node | None) -> int:
+        def longer(values: Array, fill: Any) -> Array:
+            return np.concatenate([values, np.full(len(new), fill, values.dtype)])
+
+        ids, text = (
+            [node.id or f"new {number}" for number, node in enumerate(new, 1)],
+            [clean(node.text) for node in new],
+        )
+        nodes = Nodes(
+            [*nodes.ids, *ids],
+            nodes.types,
+            np.append(nodes.type, list(self.kinds.values())),
+            [*nodes.text, *text],
+            longer(nodes.time, np.nan),
+        )
+        edges = graph.edges + Edges.of(*np.array(list(dict.fromkeys(self.new_edges))).reshape(-1, 3).T)
+        return replace(
+            graph, nodes=nodes, edges=edges, label=longer(graph.label, -1), label_split=longer(graph.label_split, UNSET)
+        )
+
+    def _kind(self, node: int) -> int:
+        return self.kinds[node] if node in self.kinds else int(self._graph.nodes.type[node])
+
+    def _new_node(self, given: NewNode) -> int:
+        nodes, key = self._graph.nodes, given.model_dump_json()
+        if key not in self.new_nodes:
+            if given.type not in nodes.types:
+                raise InputError(
+                    f"{self._graph.name} has no node type {given.type!r}. {suggest(given.type, nodes.types)}"
+                )
+            if given.id and nodes.find(given.type, given.id) >= 0:
+                raise InputError(
+                    f"the new node's id {given.id!r} is taken. Give another, or ask about that node by its id."
+                )
+            if any((edge.source is None) == (edge.target is None) for edge in given.edges):
+                raise InputError("each edge of a new node needs either source or target.")
+            node = len(nodes) + len(self.new_nodes)
+            triples = [
+                (self.node(edge.source), self.relation(edge.relation), self.node(edge.target)) for edge in given.edges
+            ]
+            self.new_edges += [
+                (node, relation, target) if source < 0 else (source, relation, node)
+                for source, relation, target in triples
+            ]
+            self.new_nodes[key], self.kinds[node] = (node, given), nodes.types.index(given.type)
+        return self.new_nodes[key][0]
+
+    def node(self, given: Known | NewNode | None) -> int:
         if given is None:
             return -1
+        if isinstance(given, NewNode):
+            return self._new_node(given)
         nodes = self._graph.nodes
         kind, name = (None, given) if isinstance(given, str) else given
         found = [node for node in nodes.by_id.get(name, []) if kind in (None, nodes.key(node)[0])]
         if not found:
             raise InputError(f"{self._graph.name} has no node {name!r}{f' of type {kind!r}' if kind else ''}.")
         if len(found) > 1:
-            raise InputError(f"{len(found)} nodes have the id {name!r}. Give its type too, as in {nodes.key(found[0])}.")
+            raise InputError(
+                f"{len(found)} nodes have the id {name!r}. Give its type too, as in {json.dumps(nodes.key(found[0]))}."
+            )
         return found[0]
 
     def relation(self, name: str | None) -> int:
         index = self._graph.relation_index
         if name is not None and name not in index:
-            raise InputError(f"relation {name!r} is not in the relation table. Describe it there. {suggest(name, index)}")
+            raise InputError(
+                f"relation {name!r} is not in the relation table. Describe it there. {suggest(name, index)}"
+            )
         return -1 if name is None else index[name]
 
     def _time(self, given: str | None) -> float:
@@ -118,7 +215,9 @@ class Resolver:
         try:
             return parse_date(given) if self._graph.dates else float(given)
         except (ValueError, OverflowError):
-            raise InputError(f"time {given!r} is not {'a date' if self._graph.dates else 'a number'}, as the graph's times are.") from None
+            raise InputError(
+                f"time {given!r} is not {'a date' if self._graph.dates else 'a number'}, as the graph's times are."
+            ) from None
 
     def __call__(self, question: Question) -> Resolved:
         graph, task = self._graph, question.task
@@ -128,21 +227,35 @@ class Resolver:
         named, time = list(dict.fromkeys(question.candidates or ())), self._time(question.time)
         candidates = [0, 1] if task == "judge" else []
         if task == "classify":
-            kind = graph.nodes.key(source)[0]
+            kind = graph.nodes.types[self._kind(source)]
             named = named or [label.name for label in graph.labels if label.type == kind]
             candidates = [self.labels.setdefault((kind, name), len(self.labels)) for name in named]
-            if graph.timed and np.isnan(time):
+            if graph.timed and np.isnan(time) and source not in self.kinds:
                 time = np.nextafter(graph.nodes.time[source], np.inf)
         elif task == "infer":
-            fitting = np.flatnonzero(graph.fits(np.array(source), np.arange(len(graph.relations)), np.array(target)))
+            fitting = np.flatnonzero(
+                graph.end_types[0, :, self._kind(source)] & graph.end_types[1, :, self._kind(target)]
+            )
             candidates = [self.relation(name) for name in named] or fitting.tolist()
         elif task == "consequence":
             candidates = [self.statements.setdefault(text, len(self.statements)) for text in named]
         if task != "rank" and not candidates:
-            raise InputError(f"the graph has no {'label' if task == 'classify' else 'relation'} for such nodes. Give candidates.")
+            raise InputError(
+                f"the graph has no {'label' if task == 'classify' else 'relation'} for such nodes. Give candidates."
+            )
         return Resolved(task, source, relation, target, candidates, time, question.top)
 
     def questions(self, same_task: Sequence[Resolved]) -> Questions:
-        source, relation, target, time = (np.array([getattr(each, name) for each in same_task]) for name in ("source", "relation", "target", "time"))
+        source, relation, target, time = (
+            np.array([getattr(each, name) for each in same_task]) for name in ("source", "relation", "target", "time")
+        )
         candidates = padded([each.candidates for each in same_task])
-        return Questions.of(same_task[0].task, source, relation=relation, target=target, candidates=candidates, time=time, statements=list(self.statements))
+        return Questions.of(
+            same_task[0].task,
+            source,
+            relation=relation,
+            target=target,
+            candidates=candidates,
+            time=time,
+            statements=list(self.statements),
+        )

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,8 +17,10 @@ from higpt_kit.arrays import Array
 from higpt_kit.config import Config
 from higpt_kit.errors import InputError
 from higpt_kit.graph.context import Context
+from higpt_kit.graph.record import Tap
 from higpt_kit.graph.store import Graph
 from higpt_kit.inference import run_folder
+from higpt_kit.inference.knowledge import Knowledge
 from higpt_kit.inference.run_folder import Run
 from higpt_kit.instructions.batching import states_of, to_prompt
 from higpt_kit.instructions.chat import Chat
@@ -41,6 +43,7 @@ class Language:
     model: GraphLLM
     chat: Chat
     writer: Writer
+    knowledge: Knowledge
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +61,16 @@ class Engines:
     encoder: TextEncoder
     model: GraphModel
     calibration: Calibration
-    get_language: Callable[[], Language]
+    get_language: Callable[[bool], Language]  # from whether its adapter is to be trained further
+    prompts: Path | None = None  # the templates' folder
 
     @cached_property
     def language(self) -> Language:
-        return self.get_language()
+        return self.get_language(False)
 
-    def scorer(self, graph: Graph, vectors: Vectors, horizon: float = np.inf) -> Scorer:
+    def scorer(self, graph: Graph, vectors: Vectors, horizon: float = np.inf, tap: Tap | None = None) -> Scorer:
         return Scorer(
-            self.model, self.calibration, Context(graph, self.config.sampler, self.config.seed, horizon), vectors
+            self.model, self.calibration, Context(graph, self.config.sampler, self.config.seed, horizon, tap), vectors
         )
 
     def request(self, scorer: Scorer, questions: Questions, merit: Array, mode: Mode | None = None) -> Request:
@@ -95,24 +99,51 @@ class Engines:
             results.append(scores)
         return results
 
-    def calibrated(self, task: str, familiar: Array, graph: Array, llm: Array | None = None) -> dict[str, Array]:
-        """Log-probabilities, [questions, places], for each engine that the raw scores allow."""
+    def knowledge(self, scorer: Scorer, questions: Questions, merit: Array) -> Array:
+        """[questions, places]: zeros, but for inference with a candidate that training did not know."""
+        scores = np.zeros(merit.shape)
+        if (
+            questions.task == "infer"
+            and (new := (questions.real & ~scorer.familiar_relations[questions.candidates]).any(axis=1)).any()
+        ):
+            scores[new] = self.language.knowledge(scorer.context.past, questions[new], merit[new])
+        return scores
+
+    def calibrated(
+        self, task: str, familiar: Array, graph: Array, llm: Array | None = None, knowledge: Array | float = 0
+    ) -> dict[str, Array]:
+        """Log-probabilities, [questions, places], by engine. `llm` may be left out where its share is nothing."""
 
         def setting(name: str) -> Array:
-            return np.where(familiar, *(getattr(self.calibration.of(task, side), name) for side in (True, False)))[
-                :, None
-            ]
+            seen, new = (getattr(self.calibration.of(task, side), name) for side in (True, False))
+            return np.where(familiar, seen, new)[:, None]
 
         def adjust(name: str, scores: Array) -> Array:
             return log_softmax(
                 setting(f"{name}_scale") * scores + setting(f"{name}_bias") * (np.arange(scores.shape[1]) == 0), axis=1
             )
 
-        found = {"graph": adjust("graph", graph)}
-        if llm is not None:
-            found["llm"] = adjust("llm", llm)
-            found["full"] = fuse(found["graph"], found["llm"], setting("llm_share"))
-        return found
+        heads, known = adjust("graph", graph), self.calibration.of(task, False).knowledge * knowledge
+        said = heads if llm is None else adjust("llm", llm)
+        found = {"llm": said, "full": fuse(heads, said, setting("llm_share"))}
+        return {"graph": heads} | {name: log_softmax(scores + known, axis=1) for name, scores in found.items()}
+
+    def answer(self, scorer: Scorer, questions: Questions, engine: Engine) -> Array:
+        """One engine's log-probabilities. `full` asks the LLM only what validation found a use for."""
+        raw, familiar, task = scorer.scores(questions), scorer.familiar(questions), questions.task
+        counts = engine == "full" and any(self.calibration.of(task, side).llm_share for side in np.unique(familiar))
+        llm = self.ask([self.request(scorer, questions, raw)])[0] if engine == "llm" or counts else None
+        knows = engine != "graph" and self.calibration.of(task, False).knowledge
+        return self.calibrated(task, familiar, raw, llm, self.knowledge(scorer, questions, raw) if knows else 0)[engine]
+
+    def writer(self, engine: Engine) -> Writer:
+        """For the graph engine, one that needs no tokenizer and so keeps to no token budget."""
+        return Writer(Templates(self.prompts), self.config.llm, None) if engine == "graph" else self.language.writer
+
+    def without_llm(self) -> "Engines":
+        """The same engines, set so that an evaluation puts no question to the LLM."""
+        settings = self.config.eval.model_copy(update={"llm_questions": 0})
+        return replace(self, config=self.config.model_copy(update={"eval": settings}))
 
     @classmethod
     def load(cls, run: Run) -> "Engines":
@@ -122,14 +153,21 @@ class Engines:
         model = GraphModel(run.manifest.text_width, config.encoder)
         with reading(run.folder):
             model.load_state_dict(load_file(run.folder / run_folder.GRAPH_WEIGHTS))
-        encoder = TextEncoder(_same_model("text.model", config.text.model, run.manifest.text_model), device, dtype)
+        language = partial(load_language, run, device, dtype)
         return cls(
             config,
-            encoder,
+            load_encoder(run, device, dtype),
             model.to(device).eval(),
             run.manifest.calibration,
-            lambda: _load_language(run, device, dtype),
+            language,
+            run.folder / run_folder.PROMPTS,
         )
+
+
+def load_encoder(run: Run, device: torch.device, dtype: torch.dtype) -> TextEncoder:
+    if run.manifest.text_trained:
+        return TextEncoder(resolve("text.model", str(run.folder / run_folder.TEXT_ENCODER)), device, dtype)
+    return TextEncoder(_same_model("text.model", run.config.text.model, run.manifest.text_model), device, dtype)
 
 
 def fuse(graph: Array, llm: Array, share: Array | float) -> Array:
@@ -162,7 +200,8 @@ def _same_model(setting: str, name: str, trained_with: ModelRef) -> ModelRef:
     return found
 
 
-def _load_language(run: Run, device: torch.device, dtype: torch.dtype) -> Language:
+def load_language(run: Run, device: torch.device, dtype: torch.dtype, trainable: bool) -> Language:
+    """Unless it is to be trained, the adapter is merged into the model, which makes it free."""
     from peft import PeftModel
     from transformers import AutoTokenizer
 
@@ -170,9 +209,8 @@ def _load_language(run: Run, device: torch.device, dtype: torch.dtype) -> Langua
     lm: Any = load_causal_lm(_same_model("llm.model", config.llm.model, run.manifest.llm), dtype).to(device)
     with reading(run.folder):
         projector = load_file(run.folder / run_folder.PROJECTOR)
-        model = GraphLLM(
-            PeftModel.from_pretrained(lm, run.folder / run_folder.ADAPTER).merge_and_unload(), config.encoder.hidden
-        )
+        lm = PeftModel.from_pretrained(lm, run.folder / run_folder.ADAPTER, is_trainable=trainable)
+        model = GraphLLM(lm if trainable else lm.merge_and_unload(), config.encoder.hidden)
         model.projector.load_state_dict(projector)
         chat = Chat(AutoTokenizer.from_pretrained(run.folder / run_folder.TOKENIZER))
     return language_of(model.eval(), chat, Templates(run.folder / run_folder.PROMPTS), config)
@@ -181,4 +219,4 @@ def _load_language(run: Run, device: torch.device, dtype: torch.dtype) -> Langua
 def language_of(model: GraphLLM, chat: Chat, templates: Templates, config: Config) -> Language:
     room = getattr(model.lm.config, "max_position_embeddings", None) or config.llm.max_tokens
     settings = config.llm.model_copy(update={"max_tokens": min(config.llm.max_tokens, room)})
-    return Language(model, chat, Writer(templates, settings, chat))
+    return Language(model, chat, Writer(templates, settings, chat), Knowledge(model, chat))

@@ -1,5 +1,6 @@
 """What a run folder holds. It has no pickle, and nothing in it depends on where it lies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from higpt_kit.config import Config, load_config
 from higpt_kit.errors import InputError
 from higpt_kit.files import read_text
 from higpt_kit.graph.relations import HeldOut
+from higpt_kit.inference.additions import Additions
 from higpt_kit.model.graph_model import Calibration
 from higpt_kit.model.pretrained import ModelRef
 from higpt_kit.yamlfile import Strict
@@ -19,10 +21,26 @@ CONFIG = "config.yaml"
 GRAPH_WEIGHTS = "graph.safetensors"
 PROJECTOR = "projector.safetensors"
 ADAPTER, TOKENIZER, PROMPTS, RECORD = "adapter", "tokenizer", "prompts", "record"
+TEXT_ENCODER = "text_encoder"  # only if it was trained
 CARD, HISTORY = "README.md", "history.json"
 LEAKAGE, PREDICTIONS, REPORT, PAGE = "leakage.json", "predictions.jsonl", "report.json", "report.html"
-CONTENTS = (MANIFEST, CONFIG, GRAPH_WEIGHTS, PROJECTOR, ADAPTER, TOKENIZER, PROMPTS, RECORD, CARD, HISTORY)
-EVALUATION = (LEAKAGE, PREDICTIONS, REPORT, PAGE)
+ABLATION, OTHER_GRAPHS = "ablation.json", "on"
+CONTENTS = (
+    MANIFEST,
+    CONFIG,
+    GRAPH_WEIGHTS,
+    PROJECTOR,
+    ADAPTER,
+    TOKENIZER,
+    PROMPTS,
+    RECORD,
+    TEXT_ENCODER,
+    CARD,
+    HISTORY,
+)
+EVALUATION = (LEAKAGE, PREDICTIONS, REPORT, PAGE, ABLATION, OTHER_GRAPHS)
+# What may differ from training when a run is used. The rest is fixed by its weights.
+_CHANGEABLE = ("eval", "adapt", "waive", "precision", "text.model", "llm.model", "llm.max_tokens", "graph", "relations")
 
 
 class Manifest(Strict):
@@ -31,11 +49,13 @@ class Manifest(Strict):
     graph: str  # its name in the record
     data: str  # a fingerprint of what training and validation could see
     text_model: ModelRef
+    text_trained: bool = False
     text_width: int
     llm: ModelRef
     trained: tuple[str, ...]  # relations
     held_out: HeldOut
     calibration: Calibration
+    additions: Additions = Additions()
     cost: dict[str, float]
     notes: tuple[str, ...]
 
@@ -47,7 +67,7 @@ class Run:
     config: Config
 
     @classmethod
-    def open(cls, folder: str | Path, overrides: tuple[str, ...] = ()) -> "Run":
+    def open(cls, folder: str | Path, overrides: Sequence[str] = ()) -> "Run":
         folder = Path(folder).expanduser()
         if not (folder / MANIFEST).is_file():
             raise InputError(
@@ -64,4 +84,10 @@ class Run:
             raise InputError(
                 f"{folder} has format {manifest.format}, from higpt-kit {manifest.version}. Upgrade to open it."
             )
-        return cls(folder, manifest, load_config(folder / CONFIG, overrides))
+        config = load_config(folder / CONFIG, overrides)
+        for name in (override.partition("=")[0] for override in overrides):
+            if not any(f"{name}.".startswith(f"{allowed}.") for allowed in _CHANGEABLE):
+                raise InputError(
+                    f"{name} was fixed when {folder} was trained. These can change: {', '.join(_CHANGEABLE)}."
+                )
+        return cls(folder, manifest, config)

@@ -21,7 +21,15 @@ def states_of(scorer: Scorer, written: Sequence[Written], cutoff: Array) -> list
     return np.split(np.add.reduceat(states, np.cumsum(sizes) - sizes) / sizes[:, None], np.cumsum(marks)[:-1])
 
 
-def to_prompt(chat: Chat, text: str, answers: Sequence[str], states: Array, belief: Array) -> Prompt:
+def to_prompt(
+    chat: Chat, text: str, answers: Sequence[str], states: Array, belief: Array, reasoning: str = ""
+) -> Prompt:
     """`states` is [marks, hidden], and may have no rows."""
     tokens, marks = chat.prompt(text)
-    return Prompt(tokens, [chat.answer(answer) for answer in answers], states[marks].astype(np.float32), belief)
+    return Prompt(
+        tokens,
+        [chat.answer(answer) for answer in answers],
+        states[marks].astype(np.float32),
+        belief,
+        chat.answer(reasoning)[:-1] if reasoning else (),
+    )

@@ -28,6 +28,10 @@ class Chat:
         self.tokenizer = tokenizer
         self.text = lru_cache(maxsize=65_536)(self._text)
         self.answer = lru_cache(maxsize=65_536)(self._answer)
+        # What a document begins with.
+        self.start = self._special(
+            (tokenizer.bos_token or "") * (tokenizer.bos_token_id in tokenizer.encode("")) + "\n"
+        )
         if tokenizer.chat_template:
             turns = [{"role": "user", "content": _QUESTION}, {"role": "assistant", "content": _ANSWER}]
             head, middle, ending = re.split(

@@ -9,7 +9,7 @@ import numpy as np
 from datasets import Dataset
 from scipy.special import softmax
 
-from higpt_kit.arrays import generator
+from higpt_kit.arrays import Array, generator
 from higpt_kit.config import Config, Mix
 from higpt_kit.errors import InputError
 from higpt_kit.graph.context import Context
@@ -52,7 +52,7 @@ class Mixer:
         mix: Mix = self.config.tune.mix
         feeds = {task: share for task, share in mix if share and self._can_feed(task)}
         if not feeds:
-            raise InputError(f"{self.practice.graph.name} has no edges or labels to make instructions from. Add some.")
+            raise InputError(f"{self.practice.graph.name} is too small to make instructions from. Add edges or labels.")
         why = {"classify": "no node type has two labels", "judge": "no edge has a false counterpart"}
         why["infer"] = "no two relations fit the same node types, and none has `implies`"
         notes = [
@@ -77,7 +77,14 @@ class Mixer:
                 break
             for context, asked in self._round(task, number, max(size, 200)):
                 share = max(size // _CONSEQUENCE_EVERY, 1) if asked.task == "consequence" else size
-                rows += self._write(context(), asked[rng.permutation(len(asked))[:share]], rng)
+                if len(asked):
+                    shown, some = context(), asked[rng.permutation(len(asked))[:share]]
+                    rows += [
+                        row
+                        for _, row in write_rows(
+                            self.writer, self.config, shown, self.read(shown) if self.read else None, some, rng
+                        )
+                    ]
         return [rows[index] for index in rng.permutation(len(rows))[:wanted]]
 
     def _round(self, task: str, number: int, size: int) -> Iterator[tuple[Callable[[], Context], Questions]]:
@@ -100,32 +107,35 @@ class Mixer:
             yield context, infer_questions(known, round_.asked, pool)
             yield context, consequence_questions(known, round_.asked, pool, config.llm.choices, rng)
 
-    def _write(self, context: Context, asked: Questions, rng: np.random.Generator) -> Iterator[Row]:
-        if not len(asked):
-            return
-        graph, scorer = context.graph, self.read(context) if self.read else None
-        scores = scorer.scores(asked) if scorer else np.where(asked.real, 0.0, -np.inf)
-        # Distractors are drawn by how likely the graph heads find them, so that some are hard.
-        merit = scores / 2 + rng.gumbel(size=scores.shape)
-        merit[np.arange(len(asked)), asked.answer] = np.inf
-        mode: Mode = self.config.llm.neighbours if scorer else "text"
-        blind = rng.random(len(asked)) < (self.config.tune.graph_dropout if scorer else 0)
-        if self.tap:
-            _record_answers(self.tap, context, asked)
-        for rows, how in ((np.flatnonzero(~blind), mode), (np.flatnonzero(blind), "none")):
-            written = list(self.writer.write(context, asked[rows], merit[rows], how, rng))  # type: ignore[arg-type]
-            states = states_of(scorer, written, asked.cutoff[rows]) if scorer and how == "tokens" else [[]] * len(rows)
-            for index, each, state in zip(rows, written, states, strict=True):
-                if self.tap:
-                    self.tap.texts(graph, asked.task, "prompt", [each.text])
-                yield {
-                    "task": asked.task,
-                    "prompt": each.text,
-                    "candidates": each.answers,
-                    "answer": each.places.index(asked.answer[index]),
-                    "belief": softmax(scores[index, each.places]).tolist(),
-                    "states": np.asarray(state).tolist(),
-                }
+
+def write_rows(
+    writer: Writer, config: Config, context: Context, scorer: Scorer | None, asked: Questions, rng: np.random.Generator
+) -> Iterator[tuple[int, Row]]:
+    """Each question's position and its row of the instruction set."""
+    scores = scorer.scores(asked) if scorer else np.where(asked.real, 0.0, -np.inf)
+    # Distractors are drawn by how likely the graph heads find them, so that some are hard.
+    merit = scores / 2 + rng.gumbel(size=scores.shape)
+    merit[np.arange(len(asked)), asked.answer] = np.inf
+    blind = rng.random(len(asked)) < (config.tune.graph_dropout if scorer else 0)
+    modes: dict[Mode, Array] = {config.llm.neighbours if scorer else "text": ~blind, "none": blind}
+    if context.tap:
+        _record_answers(context.tap, context, asked)
+    for mode, chosen in modes.items():
+        # Under names that it can't have learnt, the LLM has to read the graph tokens, as it must for new ones.
+        rows, renamed = np.flatnonzero(chosen), config.tune.renamed if mode == "tokens" else 0
+        written = list(writer.write(context, asked[rows], merit[rows], mode, rng, renamed))
+        states = (
+            states_of(scorer, written, asked.cutoff[rows]) if scorer and mode == "tokens" else [np.zeros(0)] * len(rows)
+        )
+        for index, each, state in zip(rows, written, states, strict=True):
+            if context.tap:
+                context.tap.texts(context.graph, asked.task, "prompt", [each.text])
+            row = {"task": asked.task, "prompt": each.text, "reasoning": "", "candidates": each.answers}
+            belief = softmax(scores[index, each.places]).tolist()
+            yield (
+                index,
+                row | {"answer": each.places.index(asked.answer[index]), "belief": belief, "states": state.tolist()},
+            )
 
 
 def _record_answers(tap: Tap, context: Context, asked: Questions) -> None:

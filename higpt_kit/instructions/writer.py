@@ -72,11 +72,13 @@ class Writer:
         merit: Array,
         mode: Mode,
         shuffle: np.random.Generator | None = None,
+        renamed: float = 0.0,
     ) -> Iterator[Written]:
         """One prompt a question. `merit` [questions, places] says which candidates to keep if not all fit.
 
         With `shuffle`, as in training, a prompt lists `choices` candidates in a random order. Without, it lists all
         in an order fixed by their words, so that answers don't depend on the order given and prompts share a prefix.
+        A `renamed` share of prompts calls its labels or relations by random nodes' names.
         """
         graph, ends = (
             context.graph,
@@ -89,6 +91,8 @@ class Writer:
         for index in range(len(questions)):
             places = np.flatnonzero(questions.candidates[index] >= 0)
             said = {int(place): answer_words(graph, questions, questions.candidates[index, place]) for place in places}
+            if shuffle and questions.task in ("classify", "infer") and shuffle.random() < renamed:
+                said = {place: _any_name(graph, shuffle) for place in said}
             position = hash_texts(said.values()) if shuffle is None else shuffle.random(len(places))
             order = places[np.argsort(position)]
             best = order[np.argsort(-merit[index, order], kind="stable")]
@@ -141,6 +145,10 @@ class Writer:
         if questions.task in ("judge", "consequence"):
             values["relation"] = relation_values(graph, questions.relation[index])
         return values, sets
+
+
+def _any_name(graph: Graph, rng: np.random.Generator) -> str:
+    return " ".join(plain(graph.nodes.name(int(rng.integers(len(graph.nodes))))).lower().split()[:2])[:20] or "other"
 
 
 def _neighbour(graph: Graph, node: int) -> str:

@@ -23,6 +23,7 @@ class Prompt:
     answers: Sequence[Tokens]  # each candidate's tokens, with the end token
     states: Array  # [graph tokens, hidden]
     belief: Array  # [candidates]: the graph heads' probabilities, which the verdict token carries
+    reasoning: Tokens = ()  # in training, what the model is to say before its answer
 
     @cached_property
     def forks(self) -> dict[Tokens, list[int]]:
@@ -34,10 +35,10 @@ class Prompt:
         return {start: list(tokens) for start, tokens in after.items() if len(tokens) > 1}
 
 
-def load_causal_lm(ref: ModelRef, dtype: torch.dtype) -> Any:
+def load_causal_lm(ref: ModelRef, dtype: torch.dtype, setting: str = "llm.model") -> Any:
     from transformers import AutoModelForCausalLM
 
-    with fetching("llm.model", ref.name):
+    with fetching(setting, ref.name):
         return AutoModelForCausalLM.from_pretrained(
             ref.name, revision=ref.hub_revision, dtype=dtype, use_safetensors=True
         )
@@ -161,7 +162,7 @@ class GraphLLM(nn.Module):
     def forward(self, batch: Sequence[tuple[Prompt, int]]) -> dict[str, Tensor]:
         """The loss on each right answer and its end token, and on nothing else; a mean over examples."""
         starts, extra = self._graph_tokens([prompt for prompt, _ in batch])
-        answers = [prompt.answers[answer] for prompt, answer in batch]
+        answers = [prompt.reasoning + prompt.answers[answer] for prompt, answer in batch]
         sequences = [start + answer[:-1] for start, answer in zip(starts, answers, strict=True)]
         reads = [range(len(start) - 1, len(sequence)) for start, sequence in zip(starts, sequences, strict=True)]
         found = dict(self._logits(sequences, reads, extra, self.packs))
@@ -181,6 +182,16 @@ class GraphLLM(nn.Module):
             for number, found in zip(numbers, self._score([prompts[number] for number in numbers]), strict=True):
                 scores[number] = found
         return scores
+
+    @torch.no_grad()
+    def likelihood(self, sequences: Sequence[Tokens]) -> list[float]:
+        """The log-likelihood of each plain sequence, after its first token."""
+        found, inputs = [0.0] * len(sequences), [sequence[:-1] for sequence in sequences]
+        none = torch.zeros(0, len(self.projector.centre))
+        for number, logits in self._logits(inputs, [range(len(each)) for each in inputs], none, self.packs):
+            wanted = torch.tensor(sequences[number][1:], device=logits.device)
+            found[number] = -float(nn.functional.cross_entropy(logits, wanted, reduction="sum"))
+        return found
 
     def _score(self, prompts: Sequence[Prompt]) -> Iterator[Array]:
         starts, extra = self._graph_tokens(prompts)

@@ -29,6 +29,7 @@ class Weights(Strict):
     llm_scale: float = 1.0
     llm_bias: float = 0.0
     llm_share: float = 0.0  # in `full`
+    knowledge: float = 0.25  # on the likelihood of example sentences; only inference about new relations uses it
 
 
 class Calibration(Strict):

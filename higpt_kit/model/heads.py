@@ -72,7 +72,9 @@ class PairEvidenceHead(nn.Module):
         """From [..., figures] to [..., 4]."""
         words, source, target, pair = evidence.split(WIDTHS, dim=-1)
         passed = ((pair[..., :1] - self.knots[:-1]) / self.knots.diff()).clamp(0, 1)
-        near = -nn.functional.pad(nn.functional.pad(passed, (1, 0), value=1.0), (0, 1)).diff()  # [..., knots], sums to 1
+        near = -nn.functional.pad(
+            nn.functional.pad(passed, (1, 0), value=1.0), (0, 1)
+        ).diff()  # [..., knots], sums to 1
         figures = torch.cat([words, source + target, pair, torch.ones_like(pair[..., :1])], dim=-1)
         at_knots = (figures @ (self.prior + 0.3 * self.shift).flatten(0, 1).T).unflatten(-1, (-1, 2))
         at_knots = at_knots * (0.3 * self.log_scale).exp()

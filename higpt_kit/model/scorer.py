@@ -79,7 +79,7 @@ class Scorer:
         at, states = at.reshape(2, -1), self.states(keys % size, cutoffs[keys // size])
         # A symmetric relation gets the same score either way round.
         ways = at, np.where(self.context.graph.symmetric[relation], at[::-1], at)
-        inputs = ((states, way[0], relation, way[1], self.vectors.relations) for way in ways)
+        inputs = ((states, way[0], relation, way[1], self.model.encoder.codes(self.vectors)) for way in ways)
         first, second = (self.model.pair_correction(*(tensor(part, self.model) for part in each)) for each in inputs)
         return ((first + second) / 2).cpu().numpy()
 
@@ -96,11 +96,17 @@ class Scorer:
         """No graph is needed: how like each statement is to the relation's words, once the ends' names are out."""
         nodes, (row, place) = self.context.graph.nodes, np.nonzero(questions.real)
         texts = [
-            questions.statements[statement].replace(nodes.name(source), "the source").replace(nodes.name(target), "the target")
-            for statement, source, target in zip(questions.candidates[row, place], questions.source[row], questions.target[row], strict=True)
+            questions.statements[statement]
+            .replace(nodes.name(source), "the source")
+            .replace(nodes.name(target), "the target")
+            for statement, source, target in zip(
+                questions.candidates[row, place], questions.source[row], questions.target[row], strict=True
+            )
         ]
         scores = np.zeros(questions.candidates.shape, np.float32)
-        scores[row, place] = 10 * np.vecdot(self.vectors.encoder.encode(texts), self.vectors.relations[questions.relation[row]])
+        scores[row, place] = 10 * np.vecdot(
+            self.vectors.encoder.encode(texts), self.vectors.relations[questions.relation[row]]
+        )
         return scores
 
     def familiar(self, questions: Questions) -> Array:

@@ -8,11 +8,14 @@ import numpy as np
 import torch
 
 from higpt_kit.arrays import Array
-from higpt_kit.model.pretrained import ModelRef, fetching
+from higpt_kit.config import Config
+from higpt_kit.errors import InputError
+from higpt_kit.model.pretrained import ModelRef, best_device, best_dtype, fetching, resolve
 from higpt_kit.model.text_cache import TextCache
 from higpt_kit.progress import track
 
 MAX_TOKENS = 256
+_UNREADABLE, _ENOUGH_TOKENS = 0.3, 100
 _CHUNK = 8192  # texts between writes to the cache, so that an interruption loses little
 
 
@@ -41,6 +44,8 @@ class TextEncoder:
         distinct = list(dict.fromkeys(texts or [""]))
         vectors = self.cache.get(distinct)
         missing = sorted((text for text in distinct if text not in vectors), key=len)
+        if missing:
+            self._require_readable(missing, len(missing) / len(distinct))
         for start in track(range(0, len(missing), _CHUNK), "Encoding text"):
             fresh = {}
             for batch in self._batches(missing[start : start + _CHUNK]):
@@ -49,6 +54,20 @@ class TextEncoder:
             vectors |= fresh
         width = len(vectors[distinct[0]])
         return np.array([vectors[text] for text in texts], dtype=np.float32).reshape(-1, width)
+
+    def _require_readable(self, texts: list[str], share: float) -> None:
+        """`share` is how much of the whole these texts are; the rest is cached, so it was readable."""
+        sample = texts[:: len(texts) // 1000 + 1]
+        rows = self.model.tokenizer(sample, add_special_tokens=False, truncation=True, max_length=MAX_TOKENS)[
+            "input_ids"
+        ]
+        unknown = np.array([row.count(self.model.tokenizer.unk_token_id) for row in rows])
+        total = sum(map(len, rows))
+        if total >= _ENOUGH_TOKENS and share * unknown.sum() > _UNREADABLE * total:
+            raise InputError(
+                f"{self.ref.name} can't read this text: {unknown.sum() / total:.0%} of its tokens are unknown, as in "
+                f"{sample[unknown.argmax()][:40]!r}. Train with the recipe for other languages: --config recipes/multilingual.yaml"
+            )
 
     def _batches(self, texts: list[str]) -> Iterator[list[str]]:
         """Batches of nearly equal token counts, sized to stay in a CPU's cache or to fill a GPU."""
@@ -70,3 +89,10 @@ class TextEncoder:
     def features(self, batch: list[str]) -> dict[str, Any]:
         features = self.model.preprocess(batch)
         return {name: value.to(self.device) if torch.is_tensor(value) else value for name, value in features.items()}
+
+
+def encoder_for(config: Config, device: torch.device | None = None) -> TextEncoder:
+    device = device or best_device()
+    return TextEncoder(
+        resolve("text.model", config.text.model, config.text.revision), device, best_dtype(config.precision, device)
+    )

@@ -1,5 +1,6 @@
 """A graph's words as vectors: its nodes, which all views share, and one view's relations and labels."""
 
+from copy import copy
 from functools import cached_property
 from zlib import crc32
 
@@ -26,11 +27,29 @@ class NodeVectors:
         self.sample = np.argsort(nodes.hashes)[:_SAMPLE]  # in a random order that the file's order does not change
         self.mean = vectors[self.sample].mean(axis=0)
         vectors -= self.mean
-        self.length = np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-3)[:, None]
-        vectors /= self.length
-        self.centred = vectors  # [nodes, width], unit length
-        self._spelt = np.zeros(len(nodes), bool)
-        self._bits = np.zeros((2, len(nodes), _BITS // 64), np.uint64)
+        self.centred, self.length = _split_length(vectors)  # [nodes, width] of unit length, and [nodes, 1]
+        self._forget_spelling()
+
+    def _forget_spelling(self) -> None:
+        self._spelt = np.zeros(len(self.nodes), bool)
+        self._bits = np.zeros((2, len(self.nodes), _BITS // 64), np.uint64)
+
+    def extended(self, nodes: Nodes, encoder: TextEncoder) -> "NodeVectors":
+        """For the same nodes with more after them, in the same space."""
+        if nodes is self.nodes:
+            return self
+        more = copy(self)
+        vars(more).pop("white", None)
+        added = _split_length(
+            encoder.encode([nodes.words(node) for node in range(len(self.nodes), len(nodes))]) - self.mean
+        )
+        more.nodes, more.centred, more.length = (
+            nodes,
+            np.vstack([self.centred, added[0]]),
+            np.vstack([self.length, added[1]]),
+        )
+        more._forget_spelling()
+        return more
 
     def raw(self, nodes: Array) -> Array:
         """The encoder's own vectors, which mean the same in every graph."""
@@ -57,6 +76,12 @@ class NodeVectors:
         one, other = names[first], names[second]
         parts = (one & texts[second], one), (other & texts[first], other), (one & other, one | other)
         return np.stack([_count(shared) / np.maximum(_count(whole), 1) for shared, whole in parts])
+
+
+def _split_length(vectors: Array) -> tuple[Array, Array]:
+    length = np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-3)[:, None]
+    vectors /= length
+    return vectors, length
 
 
 def _count(bits: Array) -> Array:

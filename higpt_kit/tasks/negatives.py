@@ -34,10 +34,12 @@ def is_false(known: Graph, source: Array, relation: Array, target: Array) -> Arr
     return (source != target) & known.fits(source, relation, target) & ~known.holds(source, relation, target)
 
 
-def corrupt(known: Graph, edges: Edges, kind: Kind, rng: np.random.Generator) -> tuple[Edges, Array]:
+def corrupt(
+    known: Graph, edges: Edges, kind: Kind, rng: np.random.Generator, pairs: Edges | None = None
+) -> tuple[Edges, Array]:
     """A negative of the same relation for each edge, and a mask of those for which one was found.
 
-    A `wrong_relation` pair is another of `edges`, so that it is as absent from the context as the true pairs are.
+    A `wrong_relation` pair is one of `pairs`, by default `edges`: as absent from the context as the true pairs are.
     """
     source, relation, target = (
         np.repeat(part[:, None], _TRIES, axis=1) for part in (edges.source, edges.relation, edges.target)
@@ -51,8 +53,9 @@ def corrupt(known: Graph, edges: Edges, kind: Kind, rng: np.random.Generator) ->
     elif kind == "reversed":
         source, target = target, source
     else:
-        other = rng.integers(max(len(edges), 1), size=source.shape)
-        source, target, time = edges.source[other], edges.target[other], edges.time[other]
+        pairs = pairs or edges
+        other = rng.integers(max(len(pairs), 1), size=source.shape)
+        source, target, time = pairs.source[other], pairs.target[other], pairs.time[other]
         allowed = ~known.holds(target, relation, source)
     good = allowed & is_false(known, source, relation, target)
     first = np.arange(len(edges)), good.argmax(axis=1)

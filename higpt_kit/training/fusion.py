@@ -9,13 +9,14 @@ from scipy.special import log_softmax
 from higpt_kit.arrays import Array, generator
 from higpt_kit.graph.store import Graph
 from higpt_kit.inference.engines import Engines, fuse
-from higpt_kit.model.graph_model import Calibration
+from higpt_kit.model.graph_model import Calibration, Weights
 from higpt_kit.model.scorer import Scorer
 from higpt_kit.tasks.negatives import corrupt, judge_questions
 from higpt_kit.tasks.questions import Questions, infer_questions
 from higpt_kit.training.corpus import Source, validation_rounds
 
 _SHARES = np.linspace(0, 1, 11)
+_KNOWLEDGE_DOUBT = 100
 _DOUBT = 2  # the summed loss, in nats, that trusting the LLM alone would have to save
 
 
@@ -40,9 +41,12 @@ def calibrate_llm(engines: Engines, source: Source, new: Array) -> Calibration:
     calibration = engines.calibration.with_weights("consequence", True, llm_share=1).with_weights(
         "consequence", False, llm_share=1
     )
-    for (familiar, _, asked), request, llm in zip(sets, requests, engines.ask(requests), strict=True):
+    for (familiar, scorer, asked), request, llm in zip(sets, requests, engines.ask(requests), strict=True):
         graph = engines.calibrated(asked.task, np.full(len(asked), familiar), request.merit)["graph"]
-        calibration = calibration.with_weights(asked.task, familiar, **_fit(asked, graph, llm))
+        fitted = _fit(asked, graph, llm)
+        if (known := engines.knowledge(scorer, asked, request.merit)).any():
+            fitted["knowledge"] = _fit_knowledge(asked, graph, known)
+        calibration = calibration.with_weights(asked.task, familiar, **fitted)
     return calibration
 
 
@@ -55,3 +59,13 @@ def _fit(asked: Questions, graph: Array, llm: Array) -> dict[str, float]:
     x = minimize(lambda x: -adjusted(x)[right].sum() + x @ x, np.zeros(2), bounds=[(-3, 3)] * 2).x
     share = min(_SHARES, key=lambda share: -fuse(graph, adjusted(x), share)[right].sum() + _DOUBT * share)
     return {"llm_scale": float(np.exp(x[0])), "llm_bias": float(x[1]), "llm_share": float(share)}
+
+
+def _fit_knowledge(asked: Questions, graph: Array, known: Array) -> float:
+    """It stays near its default unless the few validation relations speak clearly."""
+
+    def loss(weight: float) -> float:
+        right = log_softmax(graph + weight * known, axis=1)[np.arange(len(asked)), asked.answer]
+        return float(-right.sum() + _KNOWLEDGE_DOUBT * (weight - Weights().knowledge) ** 2)
+
+    return float(min(np.linspace(0, 1, 21), key=loss))

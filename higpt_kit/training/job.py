@@ -1,7 +1,9 @@
 """Everything that can be wrong with a run's inputs is found here, before any training."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import blake2b
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +18,15 @@ from higpt_kit.graph.folder import is_bundled, load_graph, locate
 from higpt_kit.graph.relations import HeldOut
 from higpt_kit.graph.splits import Split, make_split
 from higpt_kit.graph.store import TRAIN, VALID, Graph
-from higpt_kit.inference.engines import Language, language_of
+from higpt_kit.inference.engines import Language, language_of, load_encoder, load_language
+from higpt_kit.inference.run_folder import Run
 from higpt_kit.instructions.chat import Chat, load_tokenizer
 from higpt_kit.instructions.mixer import Mixer
 from higpt_kit.instructions.templates import Templates
 from higpt_kit.model.evidence.labels import check_size
 from higpt_kit.model.graph_llm import GraphLLM, load_causal_lm
 from higpt_kit.model.pretrained import ModelRef, best_dtype, resolve
-from higpt_kit.model.text_encoder import TextEncoder
+from higpt_kit.model.text_encoder import TextEncoder, encoder_for
 from higpt_kit.tasks.practice import Practice
 from higpt_kit.training.language_stages import add_lora
 
@@ -57,7 +60,11 @@ class Data:
 
 
 def load_data(config: Config) -> Data:
-    split = make_split(load_graph(config.graph, config.relations), config.holdout, config.seed)
+    graph, holdout = load_graph(config.graph, config.relations), config.holdout
+    if config.start_from and holdout == "auto":  # a new draw would test on what the earlier run trained on
+        earlier = Run.open(config.start_from).manifest.held_out
+        holdout = HeldOut(**{side: [name for name in names if name in graph.relation_index] for side, names in earlier})
+    split = make_split(graph, holdout, config.seed)
     others: list[Graph] = []
     for number, other in enumerate(config.also, 2):
         graph = load_graph(other.graph, other.relations)
@@ -87,6 +94,7 @@ def resolved(config: Config) -> Config:
 
     return graph_of(config).model_copy(
         update={
+            "start_from": absolute(config.start_from),
             "also": tuple(map(graph_of, config.also)),
             "text": config.text.model_copy(update={"model": absolute(config.text.model)}),
             "llm": config.llm.model_copy(
@@ -106,8 +114,42 @@ class Job:
     data: Data
     accelerator: Accelerator
     encoder: TextEncoder
-    llm: ModelRef
-    language: Language
+    earlier: Run | None = None  # the run that this one starts from
+
+    @cached_property
+    def llm(self) -> ModelRef:
+        return (
+            self.earlier.manifest.llm
+            if self.earlier
+            else resolve("llm.model", self.config.llm.model, self.config.llm.revision)
+        )
+
+    @cached_property
+    def language(self) -> Language:
+        config, device = self.config, self.accelerator.device
+        templates, dtype = templates_of(config), best_dtype(config.precision, device)
+        set_seed(config.seed)
+        if self.earlier:
+            loaded = load_language(self.earlier, device, dtype, trainable=True)
+            model, chat = loaded.model, loaded.chat
+        else:
+            lm = add_lora(load_causal_lm(self.llm, dtype).to(device), config.lora)
+            model, chat = GraphLLM(lm, config.encoder.hidden), Chat(load_tokenizer(self.llm))
+        if config.llm.gradient_checkpointing:
+            model.lm.gradient_checkpointing_enable({"use_reentrant": False})
+        return language_of(model, chat, templates, config)
+
+
+def _earlier(config: Config) -> Run | None:
+    if not config.start_from:
+        return None
+    run = Run.open(config.start_from)
+    for name in ("encoder", "lora", "text.model", "llm.model"):
+        if attrgetter(name)(config) != (before := attrgetter(name)(run.config)):
+            raise InputError(
+                f"start_from: {run.folder} was trained with other {name} settings ({before}). Add --config {run.folder / 'config.yaml'}"
+            )
+    return run
 
 
 def start_accelerator(config: Config) -> Accelerator:
@@ -123,17 +165,12 @@ def prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
         raise InputError(
             f"tune.batch_size={config.tune.batch_size} is shared by {accelerator.num_processes} processes. Make it a multiple of that."
         )
-    templates, dtype = templates_of(config), best_dtype(config.precision, accelerator.device)
-    encoder = TextEncoder(resolve("text.model", config.text.model, config.text.revision), accelerator.device, dtype)
-    encoder.encode([])
-    llm = resolve("llm.model", config.llm.model, config.llm.revision)
-    lm = load_causal_lm(llm, dtype).to(accelerator.device)
-    if config.llm.gradient_checkpointing:
-        lm.gradient_checkpointing_enable({"use_reentrant": False})
-    set_seed(config.seed)
-    language = language_of(
-        GraphLLM(add_lora(lm, config.lora), config.encoder.hidden), Chat(load_tokenizer(llm)), templates, config
+    earlier, device = _earlier(config), accelerator.device
+    encoder = (
+        load_encoder(earlier, device, best_dtype(config.precision, device)) if earlier else encoder_for(config, device)
     )
+    encoder.encode([])
+    job = Job(config, data, accelerator, encoder, earlier)
     # Writing a few examples now finds a faulty template before training, not after its first stages.
-    Mixer(Practice(data.split.view(TRAIN), config.seed), language.writer, config).build(20)
-    return Job(config, data, accelerator, encoder, llm, language)
+    Mixer(Practice(data.split.view(TRAIN), config.seed), job.language.writer, config).build(20)
+    return job

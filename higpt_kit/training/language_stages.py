@@ -135,9 +135,11 @@ def instruction_count(config: Config) -> int:
     return tune.examples or tune.steps * tune.batch_size * tune.accumulation
 
 
-def tune_stage(language: Language, examples: Dataset, config: Config, accelerator: Accelerator) -> Stage:
+def tune_stage(
+    language: Language, examples: Dataset, config: Config, schedule: Schedule, accelerator: Accelerator
+) -> Stage:
     """`batch_size` is for all processes together, so their number does not change what is learnt."""
-    order = _shuffled(len(examples), config.tune, config.seed, "tune")
+    order = _shuffled(len(examples), schedule, config.seed, "tune")
 
     def batch(number: int) -> list[tuple[Prompt, int]]:
         rows = examples.select(order(number)[accelerator.process_index :: accelerator.num_processes]).to_list()
@@ -149,10 +151,11 @@ def tune_stage(language: Language, examples: Dataset, config: Config, accelerato
                     row["candidates"],
                     np.reshape(row["states"], (-1, config.encoder.hidden)),
                     np.array(row["belief"]),
+                    row["reasoning"],
                 ),
                 row["answer"],
             )
             for row in rows
         ]
 
-    return Stage("tune", language.model, batch, config.tune, count_steps(config.tune, len(examples)), shared=True)
+    return Stage("tune", language.model, batch, schedule, count_steps(schedule, len(examples)), shared=True)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Stage:
     steps: int
     validate: Callable[[], dict[str, float]] | None = None  # a loss for each prefix of parameter names
     shared: bool = False  # whether processes split each batch; otherwise each one repeats the stage
+    rates: dict[str, float] = field(default_factory=dict)  # other learning rates, by prefix of parameter names
 
 
 def count_steps(schedule: Schedule, examples: int) -> int:
@@ -54,10 +55,7 @@ class Loop:
     def fit(self, stage: Stage) -> None:
         """Train a stage from its checkpoint, if any, and leave it with the weights that validated best."""
         module = stage.module.to(self.accelerator.device)
-        parameters: dict[str, Tensor] = {
-            name: value for name, value in module.named_parameters() if value.requires_grad
-        }
-        optimizer = torch.optim.AdamW(parameters.values(), stage.schedule.learning_rate, (0.9, 0.98), fused=True)
+        parameters, optimizer = _optimiser(stage)
         path = self.folder / f"{stage.name}.safetensors"
         state = self.states[stage.name] = _restore(path, parameters, optimizer) if path.exists() else State()
         self.accelerator.wait_for_everyone()
@@ -92,14 +90,15 @@ class Loop:
 
     def _step(self, stage: Stage, module: nn.Module, optimizer: torch.optim.Optimizer, step: int) -> dict[str, float]:
         schedule, totals = stage.schedule, {}
-        optimizer.param_groups[0]["lr"] = schedule.learning_rate * pace(step, stage.steps, schedule.warmup)
+        for group in optimizer.param_groups:
+            group["lr"] = group["peak"] * pace(step, stage.steps, schedule.warmup)
         rank = self.accelerator.process_index if stage.shared else 0
         for number in range(step * schedule.accumulation, (step + 1) * schedule.accumulation):
             torch.manual_seed(generator(self.config.seed, stage.name, number, rank).integers(2**62))
             losses = {name: loss / schedule.accumulation for name, loss in module(stage.batch(number)).items()}
             torch.stack(list(losses.values())).sum().backward()
             totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}  # type: ignore[var-annotated]
-        norm = nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 1.0)
+        norm = nn.utils.clip_grad_norm_([value for group in optimizer.param_groups for value in group["params"]], 1.0)
         if not norm.isfinite():
             raise InputError(
                 f"The {stage.name} stage diverged at step {step + 1}: its loss or gradient is not a number. "
@@ -122,6 +121,21 @@ class Loop:
                     name: value.detach().clone() for name, value in parameters.items() if name.startswith(prefix)
                 }
         return {f"valid {prefix}".strip(): loss for prefix, loss in losses.items()}
+
+
+def _optimiser(stage: Stage) -> tuple[dict[str, Tensor], torch.optim.Optimizer]:
+    """The parameters that train, in the optimiser's order."""
+    by_rate: dict[float, dict[str, Tensor]] = {}
+    for name, value in stage.module.named_parameters():
+        if value.requires_grad:
+            rate = next(
+                (rate for prefix, rate in stage.rates.items() if name.startswith(prefix)), stage.schedule.learning_rate
+            )
+            by_rate.setdefault(rate, {})[name] = value
+    groups = [{"params": list(group.values()), "peak": rate} for rate, group in by_rate.items()]
+    return {name: value for group in by_rate.values() for name, value in group.items()}, torch.optim.AdamW(
+        groups, betas=(0.9, 0.98), fused=True
+    )
 
 
 @torch.no_grad()

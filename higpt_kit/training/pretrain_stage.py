@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from higpt_kit.arrays import Array, generator
 from higpt_kit.config import Config, GraphStage
-from higpt_kit.model.graph_encoder import tensor
+from higpt_kit.model.graph_encoder import Fresh, tensor
 from higpt_kit.model.graph_model import GraphModel
 from higpt_kit.training.batches import RelationBatches
 from higpt_kit.training.corpus import Episodes
@@ -21,17 +21,17 @@ _MASKED = 0.15
 
 
 def pair_scores(
-    model: GraphModel, episode: PairEpisode, chosen: Array, masked: Array | None = None
+    model: GraphModel, episode: PairEpisode, chosen: Array, masked: Array | None = None, fresh: Fresh | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The evidence's and the correction's scores, [edges, slots, 4]; and the ends' states, [edges, slots, 2, hidden]."""
     rows, each = episode.rows[chosen], 2 * ENCODED_SLOTS
     states = model.encoder(
-        episode.around.select((chosen[:, None] * each + np.arange(each)).ravel()), episode.vectors, masked
+        episode.around.select((chosen[:, None] * each + np.arange(each)).ravel()), episode.vectors, masked, fresh
     )
     with torch.no_grad():
         base = model.pair_head(tensor(rows.evidence[:, :ENCODED_SLOTS], model))
     source = 2 * np.arange(len(states) // 2)
-    inputs = source, rows.relation[:, :ENCODED_SLOTS].ravel(), source + 1, episode.vectors.relations
+    inputs = source, rows.relation[:, :ENCODED_SLOTS].ravel(), source + 1, model.encoder.codes(episode.vectors)
     correction = model.pair_correction(states, *(tensor(part, model) for part in inputs))
     return base, correction.view_as(base), states.view(len(chosen), ENCODED_SLOTS, 2, -1)
 
@@ -66,9 +66,12 @@ class PretrainTask(nn.Module):
             losses["classify"] = node_loss(base + correction, episode.rows[chosen]).mean()
         return losses
 
-    def _pairs(self, episode: PairEpisode, chosen: Array, weights: Array, masked: Array) -> dict[str, Tensor]:
+    def edge_losses(
+        self, episode: PairEpisode, chosen: Array, weights: Array, masked: Array | None, fresh: Fresh | None = None
+    ) -> tuple[dict[str, Tensor], Tensor]:
+        """Every loss but reconstruction, and the ends' states."""
         rows, settings, vectors = episode.rows[chosen], self.settings, episode.vectors
-        base, correction, states = pair_scores(self.model, episode, chosen, masked)
+        base, correction, states = pair_scores(self.model, episode, chosen, masked, fresh)
         found = {name: PAIR_WEIGHTS[name] * loss for name, loss in pair_losses(base + correction, rows).items()}
         source, target = states[:, 0].unbind(dim=1)
         descriptions, relation = tensor(vectors.relations, self), tensor(rows.relation[:, 0], self)
@@ -80,17 +83,19 @@ class PretrainTask(nn.Module):
         found["contrast"] = settings.contrast * contrast(query, target, own, settings.temperature, tensor(same, self))
         guess = self.describe(torch.cat([source, target, source * target], dim=1))
         found["description"] = settings.description * contrast(guess, descriptions, relation, settings.temperature)
-        losses = {name: (loss * tensor(weights, self)).mean() for name, loss in found.items()}
+        return {name: (loss * tensor(weights, self)).mean() for name, loss in found.items()}, states
 
-        ends = rows.ends[:, :ENCODED_SLOTS].ravel()
+    def _pairs(self, episode: PairEpisode, chosen: Array, weights: Array, masked: Array) -> dict[str, Tensor]:
+        losses, states = self.edge_losses(episode, chosen, weights, masked)
+        ends = episode.rows.ends[chosen, :ENCODED_SLOTS].ravel()
         first = np.flatnonzero(np.isin(ends, masked))[np.unique(ends[np.isin(ends, masked)], return_index=True)[1]]
         restored = self.restore(states.flatten(0, 2)[tensor(first, self)])
-        likeness = torch.cosine_similarity(restored, tensor(vectors.nodes.centred[ends[first]], self))
-        return losses | {"reconstruction": settings.reconstruction * (1 - likeness).mean()}
+        likeness = torch.cosine_similarity(restored, tensor(episode.vectors.nodes.centred[ends[first]], self))
+        return losses | {"reconstruction": self.settings.reconstruction * (1 - likeness).mean()}
 
 
-def pretrain_stage(model: GraphModel, text_width: int, practice: Episodes, config: Config) -> Stage:
-    size, task = config.pretrain.batch_size, PretrainTask(model, text_width, config.pretrain)
+def pretrain_stage(task: PretrainTask, practice: Episodes, config: Config) -> Stage:
+    size = config.pretrain.batch_size
     batches = [RelationBatches(episode.rows.relation[:, 0]) for episode in practice.pairs]
     labelled = [episode for episode in practice.nodes if episode.whole]
 

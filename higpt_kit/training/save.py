@@ -1,21 +1,58 @@
 """Writing a run folder, with its model card."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from safetensors.torch import save
 from torch import nn
 
-from higpt_kit.files import remove, write_json, write_text
+from higpt_kit.errors import InputError
+from higpt_kit.files import atomic, remove, write_json, write_text
 from higpt_kit.graph.record import Record
+from higpt_kit.graph.relations import HeldOut
 from higpt_kit.inference import run_folder
-from higpt_kit.inference.engines import Engines
-from higpt_kit.inference.run_folder import Manifest
+from higpt_kit.inference.additions import Additions
+from higpt_kit.inference.engines import Engines, Language
+from higpt_kit.inference.run_folder import Manifest, Run
 from higpt_kit.yamlfile import dump_yaml
 
 
 def save_weights(path: Path, module: nn.Module) -> None:
     path.write_bytes(save({name: value.cpu().contiguous() for name, value in module.state_dict().items()}))
+
+
+def save_language(folder: Path, language: Language) -> None:
+    save_weights(folder / run_folder.PROJECTOR, language.model.projector)
+    language.model.lm.save_pretrained(folder / run_folder.ADAPTER, save_embedding_layers=False)
+    remove(folder / run_folder.ADAPTER / "README.md")  # PEFT's empty form; the run has its own card
+
+
+@contextmanager
+def derived_run(run: Run, out: Path, added: Additions) -> Iterator[Path]:
+    """A copy of a run with additions and without its reports. A relation with examples is no longer held out."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} exists. Choose another folder, or remove it first.")
+    old, shown = run.manifest, {name for _, name, _ in added.edges}
+    held_out = HeldOut(**{side: [name for name in names if name not in shown] for side, names in old.held_out})
+    manifest = old.model_copy(
+        update={
+            "additions": old.additions + added,
+            "trained": tuple(sorted({*old.trained, *shown})),
+            "held_out": held_out,
+        }
+    )
+    with atomic(out) as folder:
+        shutil.copytree(
+            run.folder,
+            folder,
+            ignore=lambda at, names: set(names) - set(run_folder.CONTENTS) if Path(at) == run.folder else (),
+        )
+        write_text(folder / run_folder.CARD, model_card(manifest))
+        write_json(folder / run_folder.MANIFEST, manifest.model_dump(mode="json"))
+        yield folder
 
 
 def save_run(folder: Path, manifest: Manifest, engines: Engines, record: Record, history: dict[str, Any]) -> None:
@@ -24,12 +61,12 @@ def save_run(folder: Path, manifest: Manifest, engines: Engines, record: Record,
     config = engines.config.model_copy(update={"output_dir": None, "overwrite": False})
     write_text(folder / run_folder.CONFIG, dump_yaml(config.model_dump(mode="json")))
     save_weights(folder / run_folder.GRAPH_WEIGHTS, engines.model)
-    save_weights(folder / run_folder.PROJECTOR, language.model.projector)
-    language.model.lm.save_pretrained(folder / run_folder.ADAPTER, save_embedding_layers=False)
-    remove(folder / run_folder.ADAPTER / "README.md")  # PEFT's empty form; the run has its own card
+    save_language(folder, language)
     language.chat.tokenizer.save_pretrained(folder / run_folder.TOKENIZER)
     for name, source in language.writer.templates.sources.items():
         write_text(folder / run_folder.PROMPTS / name, source)
+    if manifest.text_trained:
+        shutil.copytree(engines.encoder.ref.name, folder / run_folder.TEXT_ENCODER)
     record.save(folder / run_folder.RECORD)
     write_json(folder / run_folder.HISTORY, history)
     write_text(folder / run_folder.CARD, model_card(manifest))

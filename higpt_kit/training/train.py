@@ -5,20 +5,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
+from accelerate import Accelerator
 from datasets import Dataset, concatenate_datasets
+from safetensors.torch import load_file
 
 from higpt_kit import __version__
+from higpt_kit.config import Config
+from higpt_kit.files import atomic
 from higpt_kit.graph.context import Context
-from higpt_kit.graph.record import VALIDATION, Recorder, Tap
+from higpt_kit.graph.record import VALIDATION, Record, Recorder, Tap
 from higpt_kit.graph.store import VALID
+from higpt_kit.inference import run_folder
 from higpt_kit.inference.engines import Engines
 from higpt_kit.inference.run_folder import Manifest
 from higpt_kit.instructions.mixer import Mixer, apportion
 from higpt_kit.model.graph_model import Calibration, GraphModel
+from higpt_kit.model.pretrained import resolve
 from higpt_kit.model.scorer import Scorer
+from higpt_kit.model.text_encoder import TextEncoder
 from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.progress import log
 from higpt_kit.training import workspace
@@ -26,11 +34,12 @@ from higpt_kit.training.calibrate import calibrate_graph
 from higpt_kit.training.corpus import Source, practice_episodes, validation_episodes
 from higpt_kit.training.evidence_stage import evidence_stage
 from higpt_kit.training.fusion import calibrate_llm
-from higpt_kit.training.job import Job
+from higpt_kit.training.job import Data, Job
 from higpt_kit.training.language_stages import align_stage, instruction_count, tune_stage
 from higpt_kit.training.loop import Loop
-from higpt_kit.training.pretrain_stage import pretrain_stage
+from higpt_kit.training.pretrain_stage import PretrainTask, pretrain_stage
 from higpt_kit.training.save import save_run
+from higpt_kit.training.text_stage import text_stage
 
 
 class Training:
@@ -39,15 +48,31 @@ class Training:
         self.recorder, self.loop = Recorder(), Loop(job.accelerator, job.config, folder / workspace.WORK)
         self.cost: dict[str, float] = {}
         self.notes = list(job.data.split.notes)
-        with self._timed("encode", "Encoding text"), job.accelerator.main_process_first():
+        with self._timed("encode", "Encoding text"):
+            self._read(job.encoder)
+
+    def _read(self, encoder: TextEncoder) -> None:
+        self.encoder, data, seed = encoder, self.job.data, self.config.seed
+        with self.job.accelerator.main_process_first():  # so that one process writes to the cache
             self.sources = [
-                Source(graph, Vectors(graph, NodeVectors(graph.nodes, job.encoder), job.encoder), self.config.seed)
-                for graph in job.data.training
+                Source(graph, Vectors(graph, NodeVectors(graph.nodes, encoder), encoder), seed)
+                for graph in data.training
             ]
-            view = job.data.split.view(VALID)
-            self.validation = Source(view, Vectors(view, self.sources[0].vectors.nodes, job.encoder), self.config.seed)
+            view = data.split.view(VALID)
+            self.validation = Source(view, Vectors(view, self.sources[0].vectors.nodes, encoder), seed)
         self.new = np.array([name not in self.sources[0].graph.relation_index for name in view.relation_index])
         self.text_width = self.validation.vectors.relations.shape[1]
+
+    def _train_text(self, model: GraphModel) -> None:
+        accelerator, folder = self.job.accelerator, self.loop.folder / run_folder.TEXT_ENCODER
+        learner = TextEncoder(self.encoder.ref, self.encoder.device, torch.float32)
+        practice = practice_episodes(self.sources, self.config, self.recorder.tap("text"))
+        self.loop.fit(text_stage(model, self.text_width, learner, practice, self.config))
+        if accelerator.is_main_process and not folder.exists():
+            with atomic(folder) as scratch:
+                learner.model.save(str(scratch), create_model_card=False)
+        accelerator.wait_for_everyone()
+        self._read(TextEncoder(resolve("text.model", str(folder)), self.encoder.device, self.encoder.dtype))
 
     @contextmanager
     def _timed(self, name: str, doing: str) -> Iterator[None]:
@@ -61,6 +86,11 @@ class Training:
         config, job = self.config, self.job
         torch.manual_seed(config.seed)
         model = GraphModel(self.text_width, config.encoder).to(job.accelerator.device)
+        if job.earlier:
+            model.load_state_dict(load_file(job.earlier.folder / run_folder.GRAPH_WEIGHTS))
+        if config.text.steps:
+            with self._timed("text", "Stage 1: the text encoder"):
+                self._train_text(model)
         with self._timed("evidence", "Stage 1: the heads"):
             practice = practice_episodes(self.sources, config, self.recorder.tap("pretrain"))
             validation = validation_episodes(self.validation, self.new, config, self.recorder.tap(VALIDATION))
@@ -68,10 +98,10 @@ class Training:
         with self._timed("pretrain", "Stage 1: the graph encoder"):
             model.node_head.requires_grad_(False)
             model.pair_head.requires_grad_(False)
-            self.loop.fit(pretrain_stage(model, self.text_width, practice, config))
+            self.loop.fit(pretrain_stage(PretrainTask(model, self.text_width, config.pretrain), practice, config))
             familiar = frozenset(text for source in self.sources for texts in source.vectors.texts for text in texts)
             calibration = calibrate_graph(model, validation, familiar)
-        return Engines(config, job.encoder, model, calibration, lambda: job.language)
+        return Engines(config, self.encoder, model, calibration, lambda _: job.language)
 
     def language_side(self, engines: Engines) -> None:
         """Stages 2 and 3."""
@@ -88,7 +118,11 @@ class Training:
                 value.requires_grad_(True)
         with self._timed("tune", "Stage 3: instruction tuning"):
             stage = tune_stage(
-                language, self._instructions(engines.model, self.recorder.tap("tune")), config, self.job.accelerator
+                language,
+                self._instructions(engines.model, self.recorder.tap("tune")),
+                config,
+                config.tune,
+                self.job.accelerator,
             )
             self.loop.fit(stage)
         seen = stage.steps * config.tune.batch_size * config.tune.accumulation
@@ -117,10 +151,16 @@ class Training:
             version=__version__,
             graph=job.data.split.graph.name,
             data=job.data.fingerprint(),
-            text_model=job.encoder.ref,
+            text_model=job.earlier.manifest.text_model if job.earlier else job.encoder.ref,
+            text_trained=bool(self.config.text.steps or (job.earlier and job.earlier.manifest.text_trained)),
             text_width=self.text_width,
             llm=job.llm,
-            trained=tuple(sorted({name for source in self.sources for name in source.graph.relation_index})),
+            trained=tuple(
+                sorted(
+                    {name for source in self.sources for name in source.graph.relation_index}
+                    | set(job.earlier.manifest.trained if job.earlier else ())
+                )
+            ),
             held_out=job.data.split.held_out,
             calibration=engines.calibration,
             cost=self.cost,
@@ -128,7 +168,10 @@ class Training:
         )
         staged = self.folder / workspace.WORK / "finished"
         history = {name: state.history for name, state in self.loop.states.items()}
-        save_run(staged, manifest, engines, self.recorder.finish(), history)
+        record = self.recorder.finish()
+        if job.earlier:
+            record = record.after(Record.load(job.earlier.folder / run_folder.RECORD))
+        save_run(staged, manifest, engines, record, history)
         workspace.publish(staged, self.folder)
 
 
@@ -148,3 +191,11 @@ def train(job: Job, folder: Path) -> None:
         training.finish(engines)
         for tracker in accelerator.trackers:
             tracker.finish()
+
+
+def train_graph_side(config: Config, data: Data, encoder: TextEncoder) -> Engines:
+    """Stage 1 alone, with the text encoder frozen and nothing saved: engines that can't be asked for the LLM."""
+    frozen = config.text.model_copy(update={"steps": 0})
+    config = config.model_copy(update={"text": frozen})
+    with TemporaryDirectory() as folder:
+        return Training(Job(config, data, Accelerator(), encoder), Path(folder)).graph_side().without_llm()

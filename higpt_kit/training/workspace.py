@@ -16,7 +16,15 @@ from higpt_kit.inference import run_folder
 from higpt_kit.inference.run_folder import Run
 
 WORK, LOCK = "in-progress", ".lock"
-_INCIDENTAL = {"output_dir", "overwrite", "trackers", "checkpoint_seconds", "waive", "eval"}  # change no weight
+_INCIDENTAL = {
+    "output_dir",
+    "overwrite",
+    "trackers",
+    "checkpoint_seconds",
+    "waive",
+    "eval",
+    "adapt",
+}  # change no weight
 
 
 def identity(config: Config, fingerprint: str) -> dict[str, Any]:
@@ -86,5 +94,6 @@ def publish(staged: Path, folder: Path) -> None:
     for name in (*run_folder.CONTENTS, *run_folder.EVALUATION):
         remove(folder / name)
     for name in reversed(run_folder.CONTENTS):
-        (staged / name).replace(folder / name)
+        if (staged / name).exists():
+            (staged / name).replace(folder / name)
     remove(folder / WORK)

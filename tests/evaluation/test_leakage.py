@@ -59,10 +59,15 @@ def test_a_clean_run_passes(run, higpt):
 
 
 def test_a_held_out_relation_that_reaches_training(leaky, monkeypatch):
-    plant_in_view(monkeypatch, lambda split: replace(split, held_out=split.held_out.model_copy(update={"test": ("reports", "replies")})))
+    plant_in_view(
+        monkeypatch,
+        lambda split: replace(split, held_out=split.held_out.model_copy(update={"test": ("reports", "replies")})),
+    )
     found = leaky()
     assert found.keys() == {"held_out_edge:likes", "description:likes"}
-    assert "-likes->" in found["held_out_edge:likes"]["places"][0] and "stage" in found["held_out_edge:likes"]["places"][0]
+    assert (
+        "-likes->" in found["held_out_edge:likes"]["places"][0] and "stage" in found["held_out_edge:likes"]["places"][0]
+    )
     assert any("prompt" in place or "description of likes" in place for place in found["description:likes"]["places"])
 
 
@@ -73,9 +78,17 @@ def test_one_test_edge_and_one_test_label(leaky, monkeypatch):
         graph = split.graph
         edge = np.flatnonzero((graph.edges.split == TEST) & (graph.edges.relation == graph.relation_index["wrote"]))[0]
         node = np.flatnonzero(graph.label_split == TEST)[0]
-        planted.update(edge=graph.show(graph.edges.source[edge], graph.edges.relation[edge], graph.edges.target[edge]), node=graph.nodes.ids[node])
+        planted.update(
+            edge=graph.show(graph.edges.source[edge], graph.edges.relation[edge], graph.edges.target[edge]),
+            node=graph.nodes.ids[node],
+        )
         edges = replace(graph.edges, split=np.where(np.arange(len(graph.edges)) == edge, TRAIN, graph.edges.split))
-        return replace(split, graph=replace(graph, edges=edges, label_split=np.where(np.arange(len(graph.nodes)) == node, TRAIN, graph.label_split)))
+        return replace(
+            split,
+            graph=replace(
+                graph, edges=edges, label_split=np.where(np.arange(len(graph.nodes)) == node, TRAIN, graph.label_split)
+            ),
+        )
 
     plant_in_view(monkeypatch, change)
     found = leaky()
@@ -115,7 +128,10 @@ def test_a_near_copy_blocks_and_a_look_alike_is_reported(check):
     data["table"]["wrote"]["description"] = RELATIONS["likes"][2].replace("an article", "the article")
     data["table"]["cites"]["description"] = " ".join(sorted(RELATIONS["replies"][2].split())[2:]) + " ok"
     found = findings(check(data))
-    assert found["description:likes"].outcome == "blocks" and "description of wrote" in found["description:likes"].places[0]
+    assert (
+        found["description:likes"].outcome == "blocks"
+        and "description of wrote" in found["description:likes"].places[0]
+    )
     assert "description:replies" not in found
     assert found["shared_ngrams:replies"].outcome == found["look_alike:replies"].outcome == "reported"
     assert found["seen_ends:likes"].outcome == "reported"
@@ -123,7 +139,10 @@ def test_a_near_copy_blocks_and_a_look_alike_is_reported(check):
 
 def test_shared_wording_in_chinese(check):
     data = social()
-    data["table"]["wrote"]["description"], data["table"]["likes"]["description"] = "读者给这篇文章点了一个赞吗", "读者给这篇文章点了一个赞"
+    data["table"]["wrote"]["description"], data["table"]["likes"]["description"] = (
+        "读者给这篇文章点了一个赞吗",
+        "读者给这篇文章点了一个赞",
+    )
     assert "description:likes" in findings(check(data))
 
 
@@ -132,7 +151,16 @@ def with_inverse(share):
     likes = [edge for edge in data["edges"] if edge["relation"] == "likes"]
     data["table"]["liked_by"] = {"description": "Popular with."}
     for edge in likes[: int(share * len(likes))]:
-        data["edges"].append(edge | {"relation": "liked_by", "source_type": "post", "source_id": edge["target_id"], "target_type": "user", "target_id": edge["source_id"]})
+        data["edges"].append(
+            edge
+            | {
+                "relation": "liked_by",
+                "source_type": "post",
+                "source_id": edge["target_id"],
+                "target_type": "user",
+                "target_id": edge["source_id"],
+            }
+        )
     return data
 
 
@@ -166,25 +194,51 @@ def test_an_example_among_the_questions(run, tmp_path):
     line, asked = evaluation.protocol.lines[-1], evaluation.protocol.asked[TEST][:1]
     line.contexts[0] = line.contexts[0].with_edges(line.contexts[0].edges + asked)
     (finding,) = evaluation.check().blocking
-    assert finding.kind == "example_asked" and evaluation.graph.show(asked.source[0], asked.relation[0], asked.target[0]) in finding.places
+    assert (
+        finding.kind == "example_asked"
+        and evaluation.graph.show(asked.source[0], asked.relation[0], asked.target[0]) in finding.places
+    )
 
 
 def test_questions_that_give_themselves_away_leave_the_headline(train, tmp_path):
     data = social()
     nodes = {node["id"]: node for node in data["nodes"]}
-    stated, mirrored = (next(edge for edge in data["edges"] if edge["relation"] == name and edge["split"] == "test") for name in ("wrote", "follows"))
+    stated, mirrored = (
+        next(edge for edge in data["edges"] if edge["relation"] == name and edge["split"] == "test")
+        for name in ("wrote", "follows")
+    )
     nodes[stated["source_id"]]["text"] += f", who wrote {stated['target_id']}"
-    data["edges"].append(mirrored | {"source_id": mirrored["target_id"], "target_id": mirrored["source_id"], "split": "train"})
+    data["edges"].append(
+        mirrored | {"source_id": mirrored["target_id"], "target_id": mirrored["source_id"], "split": "train"}
+    )
     labelled = next(node for node in data["nodes"] if node["label"] and node["split"] == "test")
     labelled["text"] += f" about {labelled['label']}"
     run = train(f"graph={write_graph(tmp_path / 'social', **data)}")
-    found = {each["name"]: each["places"] for each in json.loads((run / "leakage.json").read_text())["findings"] if each["outcome"] == "left_out"}
+    found = {
+        each["name"]: each["places"]
+        for each in json.loads((run / "leakage.json").read_text())["findings"]
+        if each["outcome"] == "left_out"
+    }
     assert found == {
         "text_states_edge:wrote": [f"{stated['source_id']} -wrote-> {stated['target_id']}"],
         "mirror:follows": [f"{mirrored['source_id']} -follows-> {mirrored['target_id']}"],
         "text_states_label:post": [f"node {labelled['id']}"],
     }
-    rows = [row for row in json.loads((run / "report.json").read_text())["rows"] if row["system"] == "graph" and row["line"] == "seen"]
+    rows = [
+        row
+        for row in json.loads((run / "report.json").read_text())["rows"]
+        if row["system"] == "graph" and row["line"] == "seen"
+    ]
     for task, dropped in (("classify", 1), ("infer", 2)):
-        first, everything = (next((row for row in rows if row["task"] == task and row.get("pool", "all") == "all" and row["questions"] == name), None) for name in ("headline", "all"))
+        first, everything = (
+            next(
+                (
+                    row
+                    for row in rows
+                    if row["task"] == task and row.get("pool", "all") == "all" and row["questions"] == name
+                ),
+                None,
+            )
+            for name in ("headline", "all")
+        )
         assert everything["n"] - first["n"] == dropped

@@ -20,7 +20,10 @@ from tests.helpers import write_graph
 
 NODES = "id,type,text,label\n007,user,<b>Ada</b>   L.,x\nNA,user,Bo,y\n1e5,post,,\n"
 HEADER = "source_type,relation,target_type,source_id,target_id,split,time,weight\n"
-EDGES = HEADER + "user,knows,user,007,NA,test,2024-03-20,1.5\nuser,knows,user,NA,007,train,2024-01-02,2\nuser,NO,post,007,1e5,,2024-02-01,\n"
+EDGES = (
+    HEADER
+    + "user,knows,user,007,NA,test,2024-03-20,1.5\nuser,knows,user,NA,007,train,2024-01-02,2\nuser,NO,post,007,1e5,,2024-02-01,\n"
+)
 TABLE = "relations:\n  knows:\n    description: They have met.\n    symmetric: true\n  NO:\n    description: Refuses.\n    source: user\n"
 
 
@@ -32,7 +35,12 @@ def folder_with(path, nodes=NODES, edges=EDGES, table=TABLE):
 
 def facts(graph):
     edges = graph.edges
-    return summarise(graph), list(graph.nodes.ids), list(graph.nodes.text), [part.tolist() for part in (edges.source, edges.target, edges.split, edges.time, edges.weight)]
+    return (
+        summarise(graph),
+        list(graph.nodes.ids),
+        list(graph.nodes.text),
+        [part.tolist() for part in (edges.source, edges.target, edges.split, edges.time, edges.weight)],
+    )
 
 
 def test_ids_stay_as_typed_and_repeats_merge(tmp_path):
@@ -67,7 +75,9 @@ def test_every_table_format(tmp_path):
     expected = facts(load_graph(folder_with(tmp_path)))
     (tmp_path / "nodes.csv").unlink()
     (tmp_path / "nodes.tsv.gz").write_bytes(gzip.compress(NODES.replace(",", "\t").encode()))
-    pd.read_csv(tmp_path / "edges.csv", dtype={"source_id": str, "target_id": str}, keep_default_na=False, parse_dates=["time"]).to_parquet(tmp_path / "edges.parquet")
+    pd.read_csv(
+        tmp_path / "edges.csv", dtype={"source_id": str, "target_id": str}, keep_default_na=False, parse_dates=["time"]
+    ).to_parquet(tmp_path / "edges.parquet")
     (tmp_path / "edges.csv").unlink()
     assert facts(load_graph(tmp_path)) == expected
 
@@ -103,12 +113,23 @@ def test_bad_input_names_file_line_and_cause(tmp_path, change, message):
 
 
 def test_an_alias_bomb_is_refused(tmp_path):
-    bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i in range(1, 12))
+    bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
+        f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i in range(1, 12)
+    )
     with pytest.raises(InputError, match="expands past"):
         load_graph(folder_with(tmp_path, table=bomb))
 
 
-@given(st.lists(st.text(st.characters(exclude_categories=["C", "Z"]) | st.sampled_from(' ,"\n;'), min_size=1).map(str.strip).filter(bool), min_size=2, max_size=6, unique=True))
+@given(
+    st.lists(
+        st.text(st.characters(exclude_categories=["C", "Z"]) | st.sampled_from(' ,"\n;'), min_size=1)
+        .map(str.strip)
+        .filter(bool),
+        min_size=2,
+        max_size=6,
+        unique=True,
+    )
+)
 def test_any_id_survives_a_file(tmp_path_factory, ids):
     nodes = [{"id": name, "type": "t", "text": name} for name in ids]
     edges = [{"source_type": "t", "relation": "r", "target_type": "t", "source_id": ids[0], "target_id": ids[-1]}]
@@ -120,7 +141,10 @@ def test_any_id_survives_a_file(tmp_path_factory, ids):
 
 
 def test_cleaning_takes_out_only_html():
-    assert clean('<p class="x">a &amp; b</p><script>x()</script>\n List<String>, a < b > c') == "a & b List<String>, a < b > c"
+    assert (
+        clean('<p class="x">a &amp; b</p><script>x()</script>\n List<String>, a < b > c')
+        == "a & b List<String>, a < b > c"
+    )
 
 
 def test_the_bundled_graph():

@@ -42,13 +42,17 @@ def test_quotas_cap_and_time(seed, per_hop, per_relation, cutoff):
         available = list(incident(graph, node, cutoff))
         assert not Counter(got) - Counter(available)
         assert max(Counter(arm for arm, _, _ in got).values(), default=0) <= per_relation
-        assert len(got) == min(per_hop, sum(min(count, per_relation) for count in Counter(arm for arm, _, _ in available).values()))
+        assert len(got) == min(
+            per_hop, sum(min(count, per_relation) for count in Counter(arm for arm, _, _ in available).values())
+        )
 
 
 @given(seeds)
 def test_a_sample_depends_on_the_seed_and_not_on_the_batch(seed):
     graph = random_graph(seed, edges=400)
-    assert drawn(graph, [5, 0, 9], seed=seed)[1] == drawn(graph, [0], seed=seed)[0] != drawn(graph, [0], seed=seed + 1)[0]
+    assert (
+        drawn(graph, [5, 0, 9], seed=seed)[1] == drawn(graph, [0], seed=seed)[0] != drawn(graph, [0], seed=seed + 1)[0]
+    )
 
 
 @given(seeds)
@@ -64,7 +68,11 @@ def test_selecting_equals_sampling_afresh(seed):
 def star(relation, extra=((), (), ())):
     graph = random_graph(0, nodes=400)
     spokes = np.arange(1, len(relation) + 1)
-    return replace(graph, label=np.full(400, -1), edges=Edges.of(spokes * 0, np.array(relation), spokes) + Edges.of(*map(np.array, extra)))
+    return replace(
+        graph,
+        label=np.full(400, -1),
+        edges=Edges.of(spokes * 0, np.array(relation), spokes) + Edges.of(*map(np.array, extra)),
+    )
 
 
 def test_a_rare_relation_gets_in_first():

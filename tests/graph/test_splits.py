@@ -22,7 +22,9 @@ def test_relations_split_by_family(seed, count):
     edges, relations = graph.edges, list(graph.relations)
     # Relation 2 becomes the inverse of 1, and 4 a rewording of 3.
     first = edges[edges.relation == 1]
-    edges = edges[edges.relation != 2] + replace(first, source=first.target, target=first.source, relation=first.relation + 1)
+    edges = edges[edges.relation != 2] + replace(
+        first, source=first.target, target=first.source, relation=first.relation + 1
+    )
     relations[4] = relations[4].model_copy(update={"description": relations[3].description + "s"})
     graph = replace(graph, edges=edges, relations=tuple(relations))
     side = make_split(graph, "auto", seed).side
@@ -76,4 +78,6 @@ def test_the_training_view_holds_nothing_held_out(seed):
     assert "r3" not in repr(view.relations).lower().replace(view.relations[0].description, "")
     assert len(view.edges) == (np.isin(edges.relation, (0, 2)) & (edges.split == TRAIN)).sum()
     assert (view.label[split.graph.label_split != TRAIN] == -1).all()
-    assert [view.labels[label] for label in view.label if label >= 0] == [graph.labels[label] for label in graph.label[view.label >= 0]]
+    assert [view.labels[label] for label in view.label if label >= 0] == [
+        graph.labels[label] for label in graph.label[view.label >= 0]
+    ]

@@ -1,7 +1,9 @@
 import json
 
+import pandas as pd
 import pytest
 
+from higpt_kit import HiGPT
 from higpt_kit.inference import engines
 from tests.helpers import social, write_graph
 
@@ -31,7 +33,12 @@ def test_every_task_in_order(predict, engine):
         engine,
     )
     assert status == 0
-    assert [list(answer["scores"]) for answer in answers[:4]] == [["yes", "no"], ["sport", "music", "never seen"], ["blocks", "follows", "friend"], ["a", "b"]]
+    assert [list(answer["scores"]) for answer in answers[:4]] == [
+        ["yes", "no"],
+        ["sport", "music", "never seen"],
+        ["blocks", "follows", "friend"],
+        ["a", "b"],
+    ]
     assert all(sum(answer["scores"].values()) == pytest.approx(1, abs=1e-4) for answer in answers[:4])
     assert all(answer["scores"][answer["answer"]] == max(answer["scores"].values()) for answer in answers)
     assert [kind for kind, _ in answers[4]["nodes"]] == ["user"] * 3
@@ -72,13 +79,89 @@ def test_ranking_leaves_out_known_edges(predict):
 
 
 def test_a_bad_question_gets_an_error_line_and_the_rest_are_answered(predict):
-    bad = ["{broken", {"task": "classify", "node": "nobody"}, {"task": "judge", "source": "u1"}, {"task": "classify", "node": "u1"}]
-    status, answers = predict([*bad, {"task": "classify", "node": "p1", "candidate": ["x"]}, {"task": "classify", "node": "p1", "id": 7}])
+    bad = [
+        "{broken",
+        {"task": "classify", "node": "nobody"},
+        {"task": "judge", "source": "u1"},
+        {"task": "classify", "node": "u1"},
+    ]
+    status, answers = predict(
+        [*bad, {"task": "classify", "node": "p1", "candidate": ["x"]}, {"task": "classify", "node": "p1", "id": 7}]
+    )
     assert status == 2 and answers[-1]["answer"] == "sport"
-    for line, (answer, cause) in enumerate(zip(answers, ["JSON", "'nobody'", "relation and target", "Give candidates", "'candidates'"], strict=False), 1):
+    for line, (answer, cause) in enumerate(
+        zip(answers, ["JSON", "'nobody'", "relation and target", "Give candidates", "'candidates'"], strict=False), 1
+    ):
         assert f"line {line}: " in answer["error"] and cause in answer["error"]
 
 
 def test_the_graph_engine_never_loads_the_llm(predict, monkeypatch):
     monkeypatch.setattr(engines, "load_causal_lm", None)
     assert predict([{"task": "classify", "node": "p2"}])[1][0]["answer"] == "cooking"
+
+
+def test_a_new_node_given_inline(predict):
+    edges = [{"relation": "cites", "target": f"p{index}"} for index in (1, 4, 7, 10)]
+    new = [
+        {"type": "post", "text": "garlic soup"},
+        {"type": "post", "id": "x", "edges": edges},
+        {"type": "post", "edges": [{"relation": "cites"}]},
+    ]
+    status, answers = predict(
+        [*({"task": "classify", "node": node} for node in new), {"task": "rank", "target": new[0], "relation": "wrote"}]
+    )
+    assert [answer.get("answer") for answer in answers[:3]] == ["cooking", "sport", None] and status == 2
+    assert answers[1]["about"]["node"]["id"] == "x" and len(answers[3]["scores"]) == 10
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+def test_a_whole_type_to_a_file(higpt, run, tmp_path, suffix):
+    data = social()
+    data["nodes"][90]["text"] = "=1+1: piano choir"
+    command = (
+        "predict",
+        run,
+        "--graph",
+        write_graph(tmp_path / "g", **data),
+        "--nodes",
+        "post",
+        "--engine",
+        "graph",
+        "--out",
+        tmp_path / f"out.{suffix}",
+    )
+    assert higpt(*command)[:2] == (0, "")
+    if suffix == "jsonl":
+        frame = pd.DataFrame(
+            [row["about"]["node"] | row for row in map(json.loads, command[-1].read_text().splitlines())]
+        )
+    else:
+        frame = getattr(pd, f"read_{suffix}")(command[-1])
+        assert frame["probability"].between(1 / 3, 1).all()
+    assert frame["id"].tolist() == [f"p{index}" for index in range(90)]
+    assert (frame["answer"] == [node["label"] for node in data["nodes"][90:]]).mean() > 0.9
+    assert frame["name"][0] == ("'=1+1" if suffix == "csv" else "=1+1")
+    assert higpt(*command)[0] == 2 and higpt(*command, "--overwrite")[0] == 0
+
+
+def test_explanations_name_real_neighbours_and_give_the_prompt(run, monkeypatch):
+    monkeypatch.setattr(engines, "load_causal_lm", None)
+    model, edges = HiGPT.from_pretrained(run, engine="graph"), social()["edges"]
+    links = {(edge["relation"], frozenset((edge["source_id"], edge["target_id"]))) for edge in edges}
+    found = [
+        model.classify("p9", explain=True),
+        *(model.judge(f"u{k}", "wrote", "p3", explain=True) for k in range(9)),
+        model.infer("u0", "p3", explain=True),
+    ]
+    listed = [neighbour for each in found for neighbour in each.explanation["neighbours"]]
+    assert len(listed) > 3 and all(
+        (each["relation"], frozenset((each["node"][1], each["of"][1]))) in links for each in listed
+    )
+    assert (
+        found[0].explanation["neighbours"]
+        and "p9: " in found[0].explanation["prompt"]
+        and "<graph token>" in found[0].explanation["prompt"]
+    )
+    assert max(found[0].explanation["evidence"].values()) > 0 and all(
+        len(each.explanation["evidence"]) == 5 for each in found
+    )

@@ -35,7 +35,9 @@ def rows(view):
 def test_the_mix_is_5_3_2_all_the_way_through(rows):
     for some in (rows, rows[:100], rows[1500:1600]):
         tasks = Counter(row["task"] for row in some)
-        assert [tasks["classify"], tasks["judge"], tasks["infer"] + tasks["consequence"]] == [len(some) * share // 10 for share in (5, 3, 2)]
+        assert [tasks["classify"], tasks["judge"], tasks["infer"] + tasks["consequence"]] == [
+            len(some) * share // 10 for share in (5, 3, 2)
+        ]
     assert {row["task"] for row in rows} == {"classify", "judge", "infer", "consequence"}
 
 
@@ -46,7 +48,9 @@ def test_the_answer_is_anywhere_alike(rows, task):
     own = [row for row in own if len(row["candidates"]) == ways]
     assert chisquare(np.bincount([row["answer"] for row in own], minlength=ways)).pvalue > 0.01
     for row in own:  # and `answer` is the position in the text
-        places = [row["prompt"].index(f"{candidate}:" if task == "infer" else candidate) for candidate in row["candidates"]]
+        places = [
+            row["prompt"].index(f"{candidate}:" if task == "infer" else candidate) for candidate in row["candidates"]
+        ]
         assert places == sorted(places)
 
 

@@ -22,7 +22,11 @@ def chat(llm_path):
 
 def write(chat, text="node 0", mode="text", order=range(8), templates=None, **settings):
     graph = random_graph(0)
-    graph = replace(graph, nodes=replace(graph.nodes, text=[text, *graph.nodes.text[1:]]), labels=tuple(Label("thing", f"k{i}", f"kind {i}") for i in range(8)))
+    graph = replace(
+        graph,
+        nodes=replace(graph.nodes, text=[text, *graph.nodes.text[1:]]),
+        labels=tuple(Label("thing", f"k{i}", f"kind {i}") for i in range(8)),
+    )
     asked = Questions.of("classify", np.array([0]), candidates=np.array([order]))
     writer = Writer(Templates(templates), LLMSettings(**settings), chat)
     return next(writer.write(Context(graph, SamplerSettings(), 0), asked, asked.candidates * 1.0, mode))
@@ -36,7 +40,9 @@ def test_tokens_are_those_of_the_chat_template(chat):
 
 def test_a_model_with_no_template(tmp_path):
     chat = Chat(AutoTokenizer.from_pretrained(make_llm(tmp_path, "gpt2", chat=False)))
-    assert list(chat.prompt("Which one?")[0] + chat.answer("guitar")) == chat.tokenizer.encode("Which one?\nAnswer: guitar<|endoftext|>")
+    assert list(chat.prompt("Which one?")[0] + chat.answer("guitar")) == chat.tokenizer.encode(
+        "Which one?\nAnswer: guitar<|endoftext|>"
+    )
 
 
 def test_text_stays_text(chat):

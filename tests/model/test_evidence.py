@@ -47,7 +47,10 @@ def test_a_shared_fact_predicts_an_end(encoder):
 @pytest.mark.parametrize("edges", [0, 1, 300])
 def test_figures_are_finite_and_ignore_the_batch(encoder, edges):
     graph = random_graph(1, edges=300)
-    found, asked = evidence(graph.with_edges(graph.edges[:edges]), encoder), np.random.default_rng(0).integers([[30], [4], [30]], size=(3, 200))
+    found, asked = (
+        evidence(graph.with_edges(graph.edges[:edges]), encoder),
+        np.random.default_rng(0).integers([[30], [4], [30]], size=(3, 200)),
+    )
     together = found(*asked)
     assert together.shape == (200, sum(WIDTHS)) and np.isfinite(together).all()
     np.testing.assert_allclose(together[:10], np.concatenate([found(*asked[:, [row]]) for row in range(10)]), atol=1e-3)
@@ -59,5 +62,7 @@ def test_a_symmetric_relation_scores_alike_both_ways(encoder):
     for value in head.parameters():
         torch.nn.init.normal_(value, std=0.1)
     first, second = np.arange(15), np.arange(15, 30)
-    there, back = (head(torch.tensor(found(a, first * 0, b)))[:, [INFER, JUDGE]] for a, b in ((first, second), (second, first)))
+    there, back = (
+        head(torch.tensor(found(a, first * 0, b)))[:, [INFER, JUDGE]] for a, b in ((first, second), (second, first))
+    )
     torch.testing.assert_close(there, back, atol=1e-3, rtol=0)

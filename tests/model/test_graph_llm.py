@@ -10,11 +10,16 @@ from higpt_kit.model.pretrained import resolve
 from tests.helpers import make_llm
 
 
-@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=8).map(tuple), min_size=1, max_size=12), st.integers(0, 20))
+@given(
+    st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=8).map(tuple), min_size=1, max_size=12),
+    st.integers(0, 20),
+)
 def test_a_packed_token_sees_its_own_sequence_alone(sequences, room):
     packed = []
     for tree in pack(sequences, room):
-        assert len(tree.tokens) == len({sequences[number][:end] for number in tree.paths for end in range(1, len(sequences[number]) + 1)})
+        assert len(tree.tokens) == len(
+            {sequences[number][:end] for number in tree.paths for end in range(1, len(sequences[number]) + 1)}
+        )
         for number, path in tree.paths.items():
             packed.append(number)
             for position, place in enumerate(path):
@@ -29,14 +34,24 @@ def load(tmp_path, kind):
 
 def prompts():
     rng, answers = np.random.default_rng(0), [(20, 21, 2), (20, 22, 2), (30, 2), (20, 2)]
-    return [Prompt((5, 6, 7, last, STATE, 9, STATE, VERDICT, 10), answers, rng.normal(size=(2, 4)).astype("f"), rng.dirichlet(np.ones(4))) for last in (11, 12, 11)]
+    return [
+        Prompt(
+            (5, 6, 7, last, STATE, 9, STATE, VERDICT, 10),
+            answers,
+            rng.normal(size=(2, 4)).astype("f"),
+            rng.dirichlet(np.ones(4)),
+        )
+        for last in (11, 12, 11)
+    ]
 
 
 def next_token(model, prompt, said):
     """Log-probabilities from one plain forward pass."""
     vectors, states = [], iter(model.projector(torch.tensor(prompt.states)))
     for token in prompt.tokens + said:
-        vectors.append(next(states) if token == STATE else model._verdict(prompt) if token == VERDICT else model.embed([token])[0])
+        vectors.append(
+            next(states) if token == STATE else model._verdict(prompt) if token == VERDICT else model.embed([token])[0]
+        )
     return model.lm(inputs_embeds=torch.stack(vectors)[None]).logits[0, -1].log_softmax(dim=0)
 
 
@@ -46,16 +61,26 @@ def test_scores_and_loss_equal_plain_passes(tmp_path, kind, packs):
     model = load(tmp_path, kind)
     assert model.packs == packs
     for prompt, scores in zip(prompts(), model.score(prompts()), strict=True):
-        first, second = next_token(model, prompt, ())[[20, 30]].log_softmax(0), next_token(model, prompt, (20,))[[21, 22, 2]].log_softmax(0)
-        np.testing.assert_allclose(scores, [first[0] + second[0], first[0] + second[1], first[1], first[0] + second[2]], atol=1e-4)
+        first, second = (
+            next_token(model, prompt, ())[[20, 30]].log_softmax(0),
+            next_token(model, prompt, (20,))[[21, 22, 2]].log_softmax(0),
+        )
+        np.testing.assert_allclose(
+            scores, [first[0] + second[0], first[0] + second[1], first[1], first[0] + second[2]], atol=1e-4
+        )
     # The answer and its end token, and nothing of the prompt.
-    expected = [-(next_token(model, prompt, ())[30] + next_token(model, prompt, (30,))[2]) / 2**0.5 for prompt in prompts()]
+    expected = [
+        -(next_token(model, prompt, ())[30] + next_token(model, prompt, (30,))[2]) / 2**0.5 for prompt in prompts()
+    ]
     assert model([(prompt, 2) for prompt in prompts()])["answer"] == pytest.approx(np.mean(expected), abs=1e-4)
 
 
 def test_every_graph_token_reaches_the_model(tmp_path):
     model, prompt = load(tmp_path, "llama"), prompts()[0]
-    changed = [Prompt(prompt.tokens, prompt.answers, prompt.states + np.eye(2, dtype="f")[:, [row]], prompt.belief) for row in (0, 1)]
+    changed = [
+        Prompt(prompt.tokens, prompt.answers, prompt.states + np.eye(2, dtype="f")[:, [row]], prompt.belief)
+        for row in (0, 1)
+    ]
     changed.append(Prompt(prompt.tokens, prompt.answers, prompt.states, prompt.belief[::-1]))
     original, *others = model.score([prompt, *changed])
     assert all(np.abs(scores - original).max() > 1e-3 for scores in others)

@@ -25,8 +25,17 @@ def test_it_equals_the_obvious_version(relations, messages):
     torch.nn.init.normal_(layer.hypernetwork.up.weight)
     x = torch.randn(20, 8, dtype=torch.double, requires_grad=True)
     sender, receiver, arm = (torch.randint(high, (messages,)) for high in (20, 5, 2 * relations))
-    inputs = x, torch.tensor([3, 0, 7, 11, 19, 2]), sender, receiver, arm, torch.randn(relations, 12, dtype=torch.double)
+    inputs = (
+        x,
+        torch.tensor([3, 0, 7, 11, 19, 2]),
+        sender,
+        receiver,
+        arm,
+        torch.randn(relations, 12, dtype=torch.double),
+    )
     fast, slow, probe = layer(*inputs), obvious(layer, *inputs), torch.randn(6, 8, dtype=torch.double)
     torch.testing.assert_close(fast, slow)
     leaves = [x, *layer.parameters()]
-    torch.testing.assert_close(*(torch.autograd.grad((out * probe).sum(), leaves, materialize_grads=True) for out in (fast, slow)))
+    torch.testing.assert_close(
+        *(torch.autograd.grad((out * probe).sum(), leaves, materialize_grads=True) for out in (fast, slow))
+    )

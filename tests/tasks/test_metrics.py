@@ -12,9 +12,15 @@ def test_weighted_metrics_equal_scikit_learn(seed):
     rng, rows = np.random.default_rng(seed), np.arange(40)
     scores, true, weights = rng.integers(6, size=40) / 2, rows % 3 == 0, rng.exponential(size=(1, 40))
     said, truth = rng.integers(4, size=(2, 40))
-    assert metrics.auc(scores, true)(rows, weights)[0] == pytest.approx(reference.roc_auc_score(true, scores, sample_weight=weights[0]))
-    assert metrics.average_precision(scores, true)(rows, weights)[0] == pytest.approx(reference.average_precision_score(true, scores, sample_weight=weights[0]))
-    assert metrics.macro_f1(said, truth)(rows, weights)[0] == pytest.approx(reference.f1_score(truth, said, average="macro", sample_weight=weights[0]))
+    assert metrics.auc(scores, true)(rows, weights)[0] == pytest.approx(
+        reference.roc_auc_score(true, scores, sample_weight=weights[0])
+    )
+    assert metrics.average_precision(scores, true)(rows, weights)[0] == pytest.approx(
+        reference.average_precision_score(true, scores, sample_weight=weights[0])
+    )
+    assert metrics.macro_f1(said, truth)(rows, weights)[0] == pytest.approx(
+        reference.f1_score(truth, said, average="macro", sample_weight=weights[0])
+    )
 
 
 def test_ties_share_the_credit():

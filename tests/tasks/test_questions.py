@@ -37,7 +37,9 @@ def test_same_range_targets_are_drawn_by_frequency():
 def test_no_distractor_is_true(seed):
     graph = random_graph(seed, edges=400)
     asked, true = infer_questions(graph, graph.edges, np.ones(4, bool)), true_triples(graph)
-    for source, target, candidates, truth in zip(asked.source, asked.target, asked.candidates, asked.truth, strict=True):
+    for source, target, candidates, truth in zip(
+        asked.source, asked.target, asked.candidates, asked.truth, strict=True
+    ):
         assert [relation for relation in candidates if (source, relation, target) in true] == [truth]
     assert (asked.real.sum(axis=1) > 1).all()
 
@@ -82,8 +84,13 @@ def test_practice_hides_what_it_asks_and_every_relation_in_turn(seed, timed):
     for number in range(6):
         edges, labels = practice.edge_round(number, 50), practice.label_round(number, 50)
         asked = edges.asked
-        assert not (edges.graph.holds(asked.source, asked.relation, asked.target) | edges.graph.holds(asked.target, asked.relation, asked.source)).any()
-        assert (edges.graph.edge_counts[edges.shown == NONE] == 0).all() and (edges.graph.edge_counts[edges.shown == FEW] <= 20).all()
+        assert not (
+            edges.graph.holds(asked.source, asked.relation, asked.target)
+            | edges.graph.holds(asked.target, asked.relation, asked.source)
+        ).any()
+        assert (edges.graph.edge_counts[edges.shown == NONE] == 0).all() and (
+            edges.graph.edge_counts[edges.shown == FEW] <= 20
+        ).all()
         assert not (asked.time < edges.horizon).any()
         assert (labels.graph.label[labels.asked.source] == -1).all()
         hidden |= set(np.flatnonzero(edges.shown == NONE))

@@ -22,17 +22,34 @@ from tests.helpers import HELD_OUT, TOPICS, make_llm, same_weights, social, weig
 
 
 def test_the_run_folder(run, llm_path):
-    assert not [path for path in run.rglob("*") if path.suffix in (".bin", ".pt", ".pkl") or path.name == workspace.WORK]
+    assert not [
+        path for path in run.rglob("*") if path.suffix in (".bin", ".pt", ".pkl") or path.name == workspace.WORK
+    ]
     manifest = json.loads((run / "run.json").read_text())
     assert manifest["format"] == 1 and manifest["text_model"]["revision"] and manifest["llm"]["name"] == str(llm_path)
-    assert PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(llm_path), run / "adapter").peft_config["default"].r == 8
+    assert (
+        PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(llm_path), run / "adapter")
+        .peft_config["default"]
+        .r
+        == 8
+    )
     history = json.loads((run / "history.json").read_text())
     assert {"reconstruction", "contrast", "description"} <= history["pretrain"][0].keys()
 
 
 def test_every_stage_moves_its_weights(run, train):
-    before, after = weights_of(train(*(f"{stage}.steps=0" for stage in ("evidence", "pretrain", "align", "tune")))), weights_of(run)
-    for part in ("lora_B", "projector.safetensors/linear", "hypernetwork", "pair_head.shift", "pair_correction", "node_correction"):
+    before, after = (
+        weights_of(train(*(f"{stage}.steps=0" for stage in ("evidence", "pretrain", "align", "tune")))),
+        weights_of(run),
+    )
+    for part in (
+        "lora_B",
+        "projector.safetensors/linear",
+        "hypernetwork",
+        "pair_head.shift",
+        "pair_correction",
+        "node_correction",
+    ):
         assert all(not torch.equal(before[name], after[name]) for name in after if part in name), part
         assert any(part in name for name in after)
 
@@ -41,13 +58,19 @@ def test_test_data_leaves_the_weights_identical(run, train, tmp_path):
     data = social()
     for node in data["nodes"]:
         if node["split"] == "test" and node["label"]:
-            node["label"] = "aaa" if node["id"].endswith("1") else next(topic for topic in TOPICS if topic != node["label"])
+            node["label"] = (
+                "aaa" if node["id"].endswith("1") else next(topic for topic in TOPICS if topic != node["label"])
+            )
     secret = [edge for edge in data["edges"] if edge["split"] == "test" or edge["relation"] in HELD_OUT["test"]]
     for index, edge in enumerate(secret):
         edge["target_id"] = edge["target_id"][0] + str(index * 7 % 90)
     data["edges"] = [edge for edge in data["edges"] if edge not in secret[::5]]
     for name in HELD_OUT["test"]:
-        data["table"][name] |= {"description": f"Quite other words on {name * 2}.", "symmetric": name == "replies", "source_role": "anyone"}
+        data["table"][name] |= {
+            "description": f"Quite other words on {name * 2}.",
+            "symmetric": name == "replies",
+            "source_role": "anyone",
+        }
     assert same_weights(run, train(f"graph={write_graph(tmp_path / 'social', **data)}"))
     data["edges"].remove(next(edge for edge in data["edges"] if edge["split"] == "train"))
     assert not same_weights(run, train(f"graph={write_graph(tmp_path / 'social', **data)}"))
@@ -71,7 +94,10 @@ def test_a_resumed_run_equals_the_original(run, train, tmp_path, monkeypatch, st
         train(*settings, "seed=1")
     assert same_weights(run, train(*settings))
     assert len(taken) == len(set(taken)) + 1  # only the interrupted step was taken twice
-    assert json.loads((tmp_path / "report.json").read_text())["rows"] == json.loads((run / "report.json").read_text())["rows"]
+    assert (
+        json.loads((tmp_path / "report.json").read_text())["rows"]
+        == json.loads((run / "report.json").read_text())["rows"]
+    )
 
 
 def test_a_reloaded_and_moved_run_equals_the_original(quick, tmp_path):
@@ -91,7 +117,12 @@ def test_a_reloaded_and_moved_run_equals_the_original(quick, tmp_path):
 
 
 def test_a_model_with_no_chat_template_and_hi_gpt_alignment(train, tmp_path):
-    run = train(f"llm.model={make_llm(tmp_path, 'gpt2', chat=False)}", "align.method=matching", "align.batch_size=4", "holdout=none")
+    run = train(
+        f"llm.model={make_llm(tmp_path, 'gpt2', chat=False)}",
+        "align.method=matching",
+        "align.batch_size=4",
+        "holdout=none",
+    )
     assert {row["line"] for row in json.loads((run / "report.json").read_text())["rows"]} == {"seen"}
     assert "answer" in json.loads((run / "history.json").read_text())["align"][0]
     assert len(Run.open(run).manifest.trained) == 8
@@ -104,7 +135,12 @@ def test_a_graph_with_time(train, tmp_path):
         row["time"] = rng.integers(100)
     run = train(f"graph={write_graph(tmp_path / 'timed', **data)}")
     assert json.loads((run / "leakage.json").read_text())["passed"]
-    assert {row["line"] for row in json.loads((run / "report.json").read_text())["rows"]} == {"seen", "zero_shot", "zero_shot_edges", "few_shot"}
+    assert {row["line"] for row in json.loads((run / "report.json").read_text())["rows"]} == {
+        "seen",
+        "zero_shot",
+        "zero_shot_edges",
+        "few_shot",
+    }
 
 
 def test_nothing_is_overwritten_unasked(run, train, tmp_path, monkeypatch):

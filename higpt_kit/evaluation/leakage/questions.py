@@ -37,15 +37,15 @@ def mirror_was_trained(consumed: Consumed, edges: Edges) -> Array:
     return trained.holds(edges.target, edges.relation, edges.source)
 
 
-def compromised(consumed: Consumed, questions: Questions) -> Array:
-    """[questions]: those that the headline leaves out."""
+def is_clean(consumed: Consumed, questions: Questions) -> Array:
+    """[questions]: false for those that the headline leaves out."""
     if questions.task == "classify":
-        return text_states_label(consumed.graph, questions.source)
+        return ~text_states_label(consumed.graph, questions.source)
     if questions.task == "consequence":
-        return np.zeros(len(questions), bool)
+        return np.ones(len(questions), bool)
     edges = questions.as_edges()
     true = questions.answer == 0 if questions.task == "judge" else np.ones(len(edges), bool)
-    return text_states_edge(consumed.graph, edges) | (true & mirror_was_trained(consumed, edges))
+    return ~(text_states_edge(consumed.graph, edges) | (true & mirror_was_trained(consumed, edges)))
 
 
 def left_out(consumed: Consumed) -> Iterator[Finding]:

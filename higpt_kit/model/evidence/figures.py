@@ -77,7 +77,17 @@ PAIR = {
 }
 WIDTHS = (len(WORDS), len(END), len(END), len(PAIR))
 # Those that don't depend on the relation's edges, or don't need them.
-BLIND = {"type_odds", "degree", "named_by_other_end", "cosine", "spelling", "loop", "paths", "paths_through_rare_nodes", "linked"}
+BLIND = {
+    "type_odds",
+    "degree",
+    "named_by_other_end",
+    "cosine",
+    "spelling",
+    "loop",
+    "paths",
+    "paths_through_rare_nodes",
+    "linked",
+}
 
 # The weights move with the number of the relation's visible edges. At each of these numbers: the factor on the words,
 # the factor on the rest that depends on the relation, and the biases of the two scores.

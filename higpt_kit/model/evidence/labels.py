@@ -64,7 +64,8 @@ class LabelEvidence:
         direct = agreement(adjacency, direct_witnesses(adjacency)) ** 3
         sibling = agreement(adjacency, sibling_witnesses(adjacency)) ** 3
         same_type = kind[adjacency.node] == kind[adjacency.other]
-        near = _rows_to_one(adjacency.matrix(np.maximum(direct, sibling)[adjacency.arm] * damping), 0.01)
+        self.closeness = np.maximum(direct, sibling)[adjacency.arm] * damping  # [entries]
+        near = _rows_to_one(adjacency.matrix(self.closeness), 0.01)
         alike = _rows_to_one(adjacency.matrix(direct[adjacency.arm] * damping * same_type), 0.05)
         up = adjacency.matrix(sibling[adjacency.arm] / np.sqrt(adjacency.count(adjacency.far_group)))
 
@@ -106,6 +107,15 @@ class LabelEvidence:
             )
             predicted[:, columns] = everywhere * (kind == own)[:, None]
         return predicted
+
+    def support(self, node: int, label: int) -> tuple[Array, Array]:
+        """A node's adjacency entries, each with its weight in the averages times how far it speaks for the label."""
+        adjacency = self.context.adjacency
+        entries = adjacency.start[node] + np.arange(adjacency.degree[node])
+        other = adjacency.other[entries]
+        return entries, self.closeness[entries] / (self.closeness[entries].sum() + 0.01) * (
+            self.beliefs[other, label] + self.near_votes[other, label]
+        ) / 2
 
     def __call__(self, questions: Questions) -> Array:
         """[questions, places, len(PRIOR) + SUPPORT]. Each figure is relative to that of the question's best candidate."""

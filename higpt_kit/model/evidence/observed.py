@@ -90,6 +90,16 @@ class Observed:
             figures[2:, rows] = np.log1p(4 * total), 3 * np.sqrt(best), 3 * np.sqrt(total / known)
         return figures
 
+    def support(self, side: int, node: int, relation: int, partner: int) -> tuple[Array, Array]:
+        """The partner's entries, each with the share of the nodes with that fact that have `node` at this end."""
+        adjacency = self.adjacency
+        _, entries = adjacency.of_nodes(np.array([partner]), _FACTS)
+        group = adjacency.group(np.array([node]), self.examples.arms[side, relation])
+        peers = adjacency.other[adjacency.of_groups(group[group >= 0], _PEERS)[1]]
+        fact = adjacency.far_group[entries]
+        shared = self._facts[peers].sum(axis=0)[fact] * adjacency.count(group) / max(len(peers), 1)
+        return entries, np.minimum(shared / (adjacency.group_size[fact] + _DOUBT), 1)
+
     @cached_property
     def _facts(self) -> sparse.csr_array:
         """[nodes, groups]: a fact is an arm with the node at its far end, and counts if another node shares it."""

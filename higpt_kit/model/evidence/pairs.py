@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from higpt_kit.arrays import Array
+from higpt_kit.arrays import Array, max_by
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.model.evidence.described import Described
 from higpt_kit.model.evidence.examples import Examples, traits
@@ -29,6 +29,16 @@ class PairEvidence:
             figures[rows] = self._chunk(np.stack([source[rows], target[rows]]), relation[rows])
         return figures
 
+    def support(self, source: int, relation: int, target: int) -> tuple[Array, Array]:
+        """Adjacency entries of the two ends, each with the confidence of the best rule that it sets off."""
+        found = [self.paths.support(source, relation, target)]
+        found += [
+            self.observed.support(side, node, relation, partner)
+            for side, node, partner in ((0, source, target), (1, target, source))
+        ]
+        entries, at = np.unique(np.concatenate([entries for entries, _ in found]), return_inverse=True)
+        return entries, max_by(at, np.concatenate([weights for _, weights in found]), len(entries))
+
     def _chunk(self, ends: Array, relation: Array) -> Array:
         shared, usual = traits(self.nodes, *ends), self.examples.traits[:, relation]
         nearest, edges = self.observed.nearest(ends, relation), self.graph.edge_counts[relation]
@@ -36,7 +46,11 @@ class PairEvidence:
         for side in (0, 1):
             columns += [self.observed.end(side, ends[side], relation, ends[1 - side]), nearest[side]]
             columns += [2 * shared[1 + side], 2 * usual[1 + side]]
-        columns += [np.log1p(np.minimum(edges, 1000)) / 4, self.graph.symmetric[relation], self.examples.type_odds(ends, relation)]
+        columns += [
+            np.log1p(np.minimum(edges, 1000)) / 4,
+            self.graph.symmetric[relation],
+            self.examples.type_odds(ends, relation),
+        ]
         for trait in (0, 3):
             columns += [3 * shared[trait], 3 * usual[trait], 3 * (edges > 0) * np.abs(shared[trait] - usual[trait])]
         columns += [ends[0] == ends[1], nearest[2], self.paths(ends[0], relation, ends[1])]

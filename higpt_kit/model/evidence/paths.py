@@ -67,6 +67,18 @@ class Paths:
         ]
         return *np.divmod(keys, kinds), count, np.stack(blind)
 
+    def support(self, source: int, relation: int, target: int) -> tuple[Array, Array]:
+        """The source's entries that start a path to the target, each with the confidence of that path's rule."""
+        adjacency = self.adjacency
+        entries = adjacency.start[source] + np.arange(adjacency.degree[source])
+        first, arm = self._arms(adjacency.other[entries], np.full(len(entries), target))
+        direct = entries[adjacency.other[entries] == target]
+        kind = np.concatenate(
+            [adjacency.arm[entries[first]] * adjacency.arms + arm, adjacency.arms**2 + adjacency.arm[direct]]
+        )
+        rule = find(self.rules, kind * self.relations + relation)
+        return np.concatenate([entries[first], direct]), np.append(self.confidence, 0)[rule]
+
     def __call__(self, source: Array, relation: Array, target: Array) -> Array:
         """[triples, 13]."""
         size, total = self.adjacency.size, len(source)

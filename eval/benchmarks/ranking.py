@@ -1,0 +1,53 @@
+"""Filtered ranking of both ends on CoDEx-S and NL-100, by models that never trained on them.
+
+python eval/benchmarks/ranking.py DATA [--seeds 3]
+
+CoDEx-S shares facts with Wiki27K and FB15k-237, so its model trains on WordNet and NL-100. That of NL-100 trains on
+WordNet and CoDEx-S. The leakage check is run against each target.
+"""
+
+import json
+
+import numpy as np
+from common import Results, arguments, trained, vectors_of
+from published import context_of, subsets, unmerged
+
+from higpt_kit.evaluation.controls import Controls
+from higpt_kit.evaluation.leakage.audit import audit, planned_record
+from higpt_kit.evaluation.leakage.consumed import Consumed
+from higpt_kit.evaluation.protocol import rank_questions
+from higpt_kit.evaluation.sitting import ranks
+from higpt_kit.graph.relations import HeldOut
+from higpt_kit.graph.splits import make_split
+from higpt_kit.graph.store import TEST
+from higpt_kit.tasks import metrics
+
+
+def main() -> None:
+    args, results = arguments(__doc__), Results()
+    for target, other in (("nl-100", "codex-s"), ("codex-s", "nl-100")):
+        graph = unmerged(args.data / target)
+        edges = graph.edges[graph.edges.split == TEST]
+        # The bundled graph holds out a relation of that name, which CoDEx-S has too.
+        also = {"graph": str(args.data / other), "without": ["member_of"] * (other == "codex-s")}
+        for seed in range(args.seeds):
+            config, data, engines = trained(
+                [f"also={json.dumps([also])}", f"seed={seed}", *args.settings]
+            )
+            all_new = make_split(graph, HeldOut(test=tuple(graph.relation_index)), seed)
+            audit(Consumed(planned_record(data, config), all_new), engines.encoder, [], ()).require_clean()
+            scorer = engines.scorer(context_of(graph), vectors_of(engines, graph))
+            for system, found in ranks(
+                graph, rank_questions(graph, edges), scorer, Controls(scorer.context, scorer.vectors)
+            ).items():
+                best, worst = found.astype(int).T
+                for name, kept in subsets(graph, edges).items():
+                    results.add(
+                        f"{target} MRR, {name}", system, metrics.reciprocal_rank(best, worst)[np.tile(kept, 2)].mean()
+                    )
+                results.add(f"{target} Hits@10, every test edge", system, metrics.hits(best, worst, 10).mean())
+    results.show()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Unseen relations of Wiki27K, on its fixed questions: zero-shot, few-shot, with edges, and judging.
+
+python eval/benchmarks/wiki27k.py DATA [--seeds 3]
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from common import Results, arguments, trained, vectors_of
+
+from higpt_kit import shipped
+from higpt_kit.evaluation.protocol import Exam, Protocol
+from higpt_kit.graph.folder import load_graph
+from higpt_kit.graph.store import TEST, Edges, Graph
+from higpt_kit.tasks.questions import either_way
+
+FULL_TABLE = shipped.TABLES / "wiki27k.yaml"
+
+
+def fixed_edges(graph: Graph, path: Path) -> Edges:
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    source, target = (np.array([graph.nodes.by_id[row[end]][0] for row in rows]) for end in ("source", "target"))
+    return Edges.of(source, np.array([graph.relation_index[row["answer"]] for row in rows]), target)
+
+
+def main() -> None:
+    args, results = arguments(__doc__), Results()
+    folder = args.data / "wiki27k"
+    for seed in range(args.seeds):
+        config, data, engines = trained([f"graph={folder}", f"seed={seed}", "eval.ranked=0", *args.settings])
+        graph, protocol = data.split.graph, Protocol(data.split, config)
+        protocol.asked[TEST] = either_way(
+            graph, fixed_edges(graph, folder / "questions.jsonl"), np.random.default_rng(0)
+        )
+        vectors, lines = vectors_of(engines, graph), [line for line in protocol.lines if line.name != "seen"]
+        for line in lines:
+            name = line.name + (f" ({line.shots})" if line.shots else "")
+            results.measure(
+                f"{name}, 10-way", engines, graph, vectors, replace(line, exams=line.exams[:1]), metric="accuracy"
+            )
+        zero_shot, asked = lines[0], lines[0].exams[0].questions
+        every = np.tile(np.arange(len(graph.relations)), (len(asked), 1))
+        among_all = Exam(replace(asked, candidates=every, answer=asked.truth), asked.truth)
+        results.measure(
+            "zero_shot, {ways}-way",
+            engines,
+            graph,
+            vectors,
+            replace(zero_shot, exams=[among_all]),
+            questions="headline",
+        )
+        judging = replace(zero_shot, exams=[exam for exam in zero_shot.exams if exam.kind is not None])
+        results.measure(
+            "zero_shot judging, AUC, {negatives}", engines, graph, vectors, judging, metric="auc", questions="headline"
+        )
+
+        # The same weights, reading a fuller table.
+        full = replace(graph, relations=load_graph(folder, FULL_TABLE).relations)
+        line = replace(
+            zero_shot, contexts=[replace(zero_shot.contexts[0], relations=full.relations)], exams=zero_shot.exams[:1]
+        )
+        results.measure(
+            "zero_shot, 10-way, full table", engines, full, vectors_of(engines, full), line, questions="headline"
+        )
+    results.show()
+
+
+if __name__ == "__main__":
+    main()

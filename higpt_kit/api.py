@@ -1,0 +1,138 @@
+"""The Python interface: a trained model on a graph."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from higpt_kit.config import load_config
+from higpt_kit.errors import InputError
+from higpt_kit.graph.relations import Entry
+from higpt_kit.graph.store import Graph
+from higpt_kit.inference.additions import Additions
+from higpt_kit.inference.asking import Resolver
+from higpt_kit.inference.engines import Engine, Engines
+from higpt_kit.inference.predictor import Predictor, graph_for
+from higpt_kit.inference.run_folder import Run
+from higpt_kit.yamlfile import Document
+
+Known = str | tuple[str, str]  # a node's id, or its type and id
+Node = Known | Mapping[str, Any]  # or a new node: type, text and perhaps id and edges
+
+
+@dataclass(frozen=True)
+class Prediction:
+    answer: str | None
+    scores: dict[str, float]  # probabilities; for ranking, best first
+    explanation: dict[str, Any] = field(default_factory=dict)
+
+
+class HiGPT:
+    """`engine` may be changed at any time: `graph` never loads the LLM."""
+
+    def __init__(self, run: Run, graph: Graph, engine: Engine = "full") -> None:
+        self.engine = engine
+        self._run, self._added, self._predictor = run, Additions(), Predictor(Engines.load(run), graph)
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        run: str | Path,
+        graph: Graph | str | Path | None = None,
+        *,
+        engine: Engine = "full",
+        settings: Sequence[str] = (),
+    ) -> Self:
+        """A run folder, on a graph or a graph folder; by default the one that it was trained on."""
+        opened = Run.open(run, settings)
+        return cls(
+            opened,
+            opened.manifest.additions.join(graph) if isinstance(graph, Graph) else graph_for(opened, graph, None),
+            engine,
+        )
+
+    @classmethod
+    def train(cls, graph: str | Path, *settings: str, config: str | Path | None = None) -> Self:
+        """What `higpt train` does, with the same `key=value` settings. Call it in one process only."""
+        from higpt_kit.evaluation.pipeline import train_and_evaluate
+
+        done = train_and_evaluate(load_config(Path(config) if config else None, [f"graph={graph}", *settings]))
+        if done is None:
+            raise InputError("HiGPT.train runs in one process. For several, launch recipes/train.py.")
+        return cls.from_pretrained(done[0])
+
+    @property
+    def graph(self) -> Graph:
+        return self._predictor.known
+
+    @property
+    def folder(self) -> Path:
+        return self._run.folder
+
+    def save_pretrained(self, folder: str | Path) -> None:
+        """A new run folder, which keeps the relations that were added."""
+        from higpt_kit.training.save import derived_run
+
+        with derived_run(self._run, Path(folder), self._added):
+            pass
+
+    def add_relation(
+        self, name: str, description: str, *, examples: Iterable[tuple[Known, Known]] = (), **fields: Any
+    ) -> None:
+        """Describe a relation, with any other fields of a table's entry and perhaps (source, target) examples."""
+        if name in self.graph.relation_index:
+            raise InputError(f"The graph already has a relation {name!r}. Choose another name, or edit its table.")
+        entry = Document(
+            f"relation {name}", {"description": description, **fields}, {(key,): f"relation {name}" for key in fields}
+        ).validate(Entry)
+        resolver, key = Resolver(self.graph), self.graph.nodes.key
+        edges = [(key(resolver.node(source)), name, key(resolver.node(target))) for source, target in examples]
+        added = Additions.model_validate({"relations": {name: entry}, "edges": edges})
+        self._added += added
+        self._predictor = Predictor(self._predictor.engines, added.join(self.graph), self._predictor.nodes)
+
+    def predict(self, questions: Iterable[Mapping[str, Any]], *, explain: bool = False) -> list[Prediction]:
+        """Many questions at once, in the form that `higpt predict` reads; far quicker than one at a time."""
+        if self.engine not in ("graph", "llm", "full"):
+            raise InputError(f"engine is {self.engine!r}. Choose graph, llm or full.")
+        placed = ((f"question {number}", dict(question)) for number, question in enumerate(questions, 1))
+        answers = list(self._predictor.answer(placed, self.engine, explain))
+        if error := next((answer["error"] for answer in answers if "error" in answer), None):
+            raise InputError(error)
+        return [Prediction(answer["answer"], answer["scores"], answer.get("explanation", {})) for answer in answers]
+
+    def classify(self, node: Node, candidates: Sequence[str] | None = None, *, explain: bool = False) -> Prediction:
+        """By default, among the labels of the node's type."""
+        return self.predict([{"task": "classify", "node": node, "candidates": candidates}], explain=explain)[0]
+
+    def judge(self, source: Node, relation: str, target: Node, *, explain: bool = False) -> Prediction:
+        return self.predict(
+            [{"task": "judge", "source": source, "relation": relation, "target": target}], explain=explain
+        )[0]
+
+    def infer(
+        self, source: Node, target: Node, candidates: Sequence[str] | None = None, *, explain: bool = False
+    ) -> Prediction:
+        """By default, among the relations that fit the two types."""
+        return self.predict(
+            [{"task": "infer", "source": source, "target": target, "candidates": candidates}], explain=explain
+        )[0]
+
+    def rank(
+        self, relation: str, *, source: Node | None = None, target: Node | None = None, top: int = 10
+    ) -> Prediction:
+        """The likeliest nodes for the end that is not given, known edges aside."""
+        return self.predict([{"task": "rank", "source": source, "relation": relation, "target": target, "top": top}])[0]
+
+    def embed(self, nodes: Iterable[Known] | None = None) -> NDArray[np.float32]:
+        """[nodes, hidden]: the graph encoder's states; by default of every node, in the graph's order."""
+        resolver = Resolver(self.graph)
+        index = (
+            np.arange(len(self.graph.nodes))
+            if nodes is None
+            else np.array([resolver.node(node) for node in nodes], np.int64)
+        )
+        return self._predictor.scorer.states(index, np.full(len(index), np.inf))

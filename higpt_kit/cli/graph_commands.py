@@ -1,0 +1,66 @@
+"""The commands on graphs and tables. None loads PyTorch."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+
+from higpt_kit import shipped
+from higpt_kit.cli import show
+from higpt_kit.config import load_config
+from higpt_kit.graph.folder import load_graph, load_undescribed
+from higpt_kit.graph.summary import summarise
+from higpt_kit.progress import log
+
+
+def run_info(args: Namespace) -> None:
+    graph = load_graph(args.graph, load_config(None, args.settings).relations, drafts=True)
+    show.result(summarise(graph), show.info, args.json)
+
+
+def run_import(args: Namespace) -> None:
+    from higpt_kit.graph.importing.importer import import_graph
+
+    account = import_graph(shipped.find(args.mapping), args.out, args.data)
+    show.result(account, show.account, args.json)
+    if account["undescribed"]:
+        log.info("Next, describe the relations marked TODO in %s", args.out / "relations.yaml")
+
+
+def run_init(args: Namespace) -> None:
+    from higpt_kit.starter import write_starter
+
+    print(*write_starter(args.folder, args.table), sep="\n")
+    log.info("Next, in %s: higpt train --config recipe.yaml graph=YOUR_GRAPH", args.folder)
+
+
+def run_relations_draft(args: Namespace) -> None:
+    from higpt_kit.graph.drafting import add_drafts, draft_table
+    from higpt_kit.yamlfile import dump_yaml
+
+    drafts = draft_table(load_undescribed(args.graph))
+    if args.out:
+        log.info(
+            "Drafted in %s: %s",
+            args.out,
+            ", ".join(add_drafts(args.out, drafts)) or "nothing, as every relation has an entry",
+        )
+    else:
+        print(dump_yaml({"relations": drafts}), end="")
+
+
+def run_relations_lint(args: Namespace) -> int:
+    from higpt_kit.graph.linting import lint
+    from higpt_kit.graph.tables import find_table
+    from higpt_kit.yamlfile import read_yaml
+
+    document, beside = read_yaml(shipped.find(args.table)), shipped.find(args.table).parent
+    folder = args.graph or (beside if find_table(beside, "edges") else None)
+    remarks = [asdict(remark) for remark in lint(document, load_undescribed(folder) if folder else None)]
+    show.result(remarks, show.remarks, args.json)
+    return 1 if remarks else 0
+
+
+def run_relations_schema(args: Namespace) -> None:
+    from higpt_kit.graph.relations import json_schema
+
+    print(json.dumps(json_schema(), indent=1))

@@ -1,0 +1,137 @@
+"""The commands that train or use a model. Each imports what it needs as it goes, so that bad input fails fast."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from higpt_kit.cli import show
+from higpt_kit.config import load_config
+from higpt_kit.errors import InputError
+from higpt_kit.files import write_lines
+from higpt_kit.progress import log
+
+if TYPE_CHECKING:
+    from higpt_kit.inference.run_folder import Run
+
+
+def _open_run(args: Namespace) -> "Run":
+    """The run with its overrides. `graph=` and `relations=` mean the same as the options."""
+    from higpt_kit.inference.run_folder import Run
+
+    for name, _, value in (setting.partition("=") for setting in args.settings):
+        if name in ("graph", "relations"):
+            setattr(args, name, value)
+    return Run.open(args.run, args.settings)
+
+
+def run_train(args: Namespace) -> None:
+    config = load_config(args.config, args.settings)
+    from higpt_kit.evaluation.pipeline import train_and_evaluate
+
+    if result := train_and_evaluate(config):
+        show.report(result[1])
+        print(f"The run and its report.html are in {result[0]}")
+
+
+def run_check(args: Namespace) -> int:
+    if args.settings and "=" not in args.settings[0]:
+        args.run = args.settings.pop(0)
+        run = _open_run(args)
+        from higpt_kit.evaluation.evaluate import Evaluation
+
+        found = Evaluation.of(run, args.graph, args.relations).check()
+    else:
+        options = [f"{name}={value}" for name in ("graph", "relations") if (value := getattr(args, name))]
+        config = load_config(args.config, [*args.settings, *options])
+        from higpt_kit.evaluation.pipeline import check_split
+        from higpt_kit.training.job import load_data
+
+        found = check_split(config, load_data(config))
+    show.result(found.as_json(), show.audit, args.json)
+    return 1 if found.blocking else 0
+
+
+def run_eval(args: Namespace) -> None:
+    run = _open_run(args)
+    from higpt_kit.evaluation.evaluate import Evaluation
+
+    evaluation = Evaluation.of(run, args.graph, args.relations, args.out, args.relation)
+    show.report(evaluation.measure())
+    print(f"The report is {evaluation.out / 'report.html'}")
+
+
+def run_ablate(args: Namespace) -> None:
+    run = _open_run(args)
+    from higpt_kit.evaluation.evaluate import Evaluation
+
+    show.ablation(Evaluation.of(run, args.graph, args.relations).ablate(args.reworded))
+
+
+def run_probe(args: Namespace) -> None:
+    config = load_config(args.config, [*args.settings, f"graph={args.graph}"])
+    from higpt_kit.evaluation.probe import probe
+
+    show.probe(probe(config, args.out or Path("runs") / f"{Path(args.graph).resolve().name}.probe.json"))
+
+
+def run_adapt(args: Namespace) -> None:
+    run = _open_run(args)
+    from higpt_kit.evaluation.adapt import adapt
+    from higpt_kit.inference.predictor import graph_for
+
+    show.result(
+        adapt(run, graph_for(run, args.graph, args.relations), args.examples, args.out), show.adaptation, args.json
+    )
+    log.info("The new run is in %s", args.out)
+
+
+def _numbered(name: str) -> Iterator[tuple[str, bytes]]:
+    with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if line := line.removeprefix(b"\xef\xbb\xbf").strip():
+                yield f"{name}, line {number}", line
+
+
+def run_predict(args: Namespace) -> int:
+    if args.questions not in (None, "-") and not Path(args.questions).exists():
+        raise InputError(f"{args.questions}: no such file. Check the path.")
+    from higpt_kit.inference.writing import check_output, write_answers
+
+    if args.out:
+        check_output(args.out, args.overwrite)
+    run, errors = _open_run(args), []
+    from higpt_kit.inference.engines import Engines
+    from higpt_kit.inference.predictor import Predictor, graph_for, questions_on_type
+
+    def noting_errors(answers: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        for answer in answers:
+            if "error" in answer:
+                errors.append(answer["error"])
+            yield answer
+
+    graph = graph_for(run, args.graph, args.relations)
+    questions = _numbered(args.questions) if args.questions else questions_on_type(graph, args.nodes, args.candidates)
+    answers = noting_errors(Predictor(Engines.load(run), graph).answer(questions, args.engine, args.explain))
+    if args.out:
+        write_answers(args.out, answers)
+    else:
+        show.lines(answers)
+    if errors:
+        log.error("higpt: %d of the questions could not be answered. The first: %s", len(errors), errors[0])
+    return 2 if errors else 0
+
+
+def run_instructions(args: Namespace) -> None:
+    config = load_config(args.config, args.settings)
+    if args.out and args.out.exists() and not config.overwrite:
+        raise InputError(f"{args.out} exists. Choose another file, or replace it with overwrite=true.")
+    from higpt_kit.training.export import instruction_messages
+
+    messages = instruction_messages(config)
+    if args.out:
+        write_lines(args.out, messages)
+    else:
+        show.lines(messages)

@@ -1,0 +1,69 @@
+"""report.html: one page with no script and nothing fetched. Every value is escaped."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from higpt_kit.evaluation.summary import Row, comparisons, line_name
+
+_POINTS = 60
+
+
+def _curves(history: dict[str, list[dict[str, float]]]) -> list[dict[str, Any]]:
+    """For each stage, the summed training loss, smoothed, and the validation loss; in the unit square."""
+    curves = []
+    for stage, steps in history.items():
+        if len(steps) < 2:
+            continue
+        losses = [
+            (row["step"], sum(value for name, value in row.items() if name != "step" and not name.startswith("valid")))
+            for row in steps
+        ]
+        training = np.array(
+            [part.mean(axis=0) for part in np.array_split(losses, min(max(len(steps) // 4, 2), _POINTS))]
+        )
+        checked = [(row["step"], [value for name, value in row.items() if name.startswith("valid")]) for row in steps]
+        valid = np.array([(step, sum(values)) for step, values in checked if values]).reshape(-1, 2)
+        top = max(training[:, 1].max(), valid[:, 1].max(initial=0), 1e-9)
+        scaled = {
+            name: (points / (len(steps), top)).tolist()
+            for name, points in (("training", training), ("validation", valid))
+        }
+        curves.append({"stage": stage, "steps": len(steps), "top": top, "lines": scaled})
+    return curves
+
+
+def _by_relation(rows: list[Row]) -> dict[str, dict[str, dict[str, Row]]]:
+    """By line, relation and column: the graph heads' figure and the cosine's."""
+    table: dict[str, dict[str, dict[str, Row]]] = {}
+    for row in rows:
+        if (
+            row["system"] in ("graph", "cosine")
+            and row["task"] != "consequence"
+            and row.get("negatives") in (None, "same_range")
+        ):
+            column = f"{row['task']}{' among all' if row.get('pool') == 'all' else ''} ({row['metric']})"
+            cell = (
+                table.setdefault(line_name(row), {}).setdefault(row["relation"], {}).setdefault(column, {"n": row["n"]})
+            )
+            cell[row["system"]] = row["value"]
+    return table
+
+
+def render_page(
+    report: dict[str, Any], leakage: dict[str, Any], history: dict[str, Any], details: dict[str, Any]
+) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    samples = {sample: comparisons(report["rows"], sample) for sample in ("headline", "llm")}
+    return environment.get_template("page.html.jinja").render(
+        report=report,
+        leakage=leakage,
+        samples=samples,
+        relations=_by_relation(report["relations"]),
+        curves=_curves(history),
+        **details,
+    )
