@@ -132,7 +132,7 @@ relations:
     target_role: an earlier philosopher, writer or programming language
     example: "{source} was influenced by {target}."
   language_of_work_or_name:
-    description: A work or name is in a language.
+    description: A text, song or title is expressed in a certain tongue.
     source_role: a book, song, newspaper or website
     target_role: a language
     example: "{source} is written in {target}."

@@ -34,7 +34,9 @@ def main() -> None:
                 GraphModel(engines.encoder.encode([""]).shape[1], config.encoder).to(engines.encoder.device).eval()
             )
             for name, other in {
-                "no correction from the encoder": replace(engines, calibration=Calibration()),
+                "no correction from the encoder": replace(
+                    engines, calibration=Calibration(familiar=engines.calibration.familiar)
+                ),
                 "no training at all": replace(engines, calibration=Calibration(), model=untrained),
                 "lookup table": trained([*settings, "encoder.weights_from=lookup"])[2],
             }.items():
@@ -46,9 +48,8 @@ def main() -> None:
     columns = list(found["as it is"])
     print(f"| variant | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for variant, values in found.items():
-        print(
-            f"| {variant} | {' | '.join(f'{np.mean(values[name]):.3f}' if name in values else '' for name in columns)} |"
-        )
+        cells = (f"{np.mean(values[name]):.3f}" if name in values else "" for name in columns)
+        print(f"| {variant} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

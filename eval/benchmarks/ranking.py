@@ -31,9 +31,7 @@ def main() -> None:
         # The bundled graph holds out a relation of that name, which CoDEx-S has too.
         also = {"graph": str(args.data / other), "without": ["member_of"] * (other == "codex-s")}
         for seed in range(args.seeds):
-            config, data, engines = trained(
-                [f"also={json.dumps([also])}", f"seed={seed}", *args.settings]
-            )
+            config, data, engines = trained([f"also={json.dumps([also])}", f"seed={seed}", *args.settings])
             all_new = make_split(graph, HeldOut(test=tuple(graph.relation_index)), seed)
             audit(Consumed(planned_record(data, config), all_new), engines.encoder, [], ()).require_clean()
             scorer = engines.scorer(context_of(graph), vectors_of(engines, graph))

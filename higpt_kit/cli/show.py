@@ -182,7 +182,8 @@ def info(found: dict[str, Any]) -> None:
         ([name, f"{count:,}", found["ends"][name]] for name, count in found["edges"].items()),
     )
     print(
-        f"\n{found['isolated_nodes']:,} isolated nodes, {found['negatives']:,} negatives, edges {'with' if found['timed'] else 'without'} time."
+        f"\n{found['isolated_nodes']:,} isolated nodes, {found['negatives']:,} negatives, edges "
+        f"{'with' if found['timed'] else 'without'} time."
     )
     if found["undescribed"]:
         print(f"Still to describe: {', '.join(found['undescribed'])}")

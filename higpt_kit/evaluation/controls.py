@@ -147,8 +147,8 @@ class Controls:
     def ranking(self, given: int, relation: int, side: int) -> dict[str, Array]:
         """[nodes] scores for the missing end, which is `side`."""
         nodes, adjacency, every = self.vectors.nodes, self.context.adjacency, np.arange(len(self.graph.nodes))
-        arm = adjacency.backward(np.array(relation)) if side else 2 * relation
-        queries = {name: ends[side, relation] for name, ends in self._end_vectors.items() if ends[side, relation].any()}
+        arm = adjacency.backward(np.array(relation)) if side else np.array(2 * relation)
+        queries = {name: ends[side, relation] for name, ends in self._end_vectors.items() if name != "target_cosine"}
         queries["pair_cosine"] = self.raw(np.array([given]))[0]
         products = nodes.centred @ np.stack(list(queries.values()), axis=1).astype(np.float32) * nodes.length
         found = {"chance": np.zeros(len(every)), "popularity": self._popularity(every, arm)}

@@ -80,7 +80,10 @@ def _mistakes(graph: Graph, sheet: Sheet) -> list[dict[str, Any]]:
 
 
 def _map(split: Split, descriptions: Array) -> list[dict[str, Any]]:
-    """The two main directions of the descriptions, scaled to the unit square. Held-out and frequent relations go first."""
+    """The two main directions of the descriptions, scaled to the unit square.
+
+    Held-out and frequent relations go first.
+    """
     order = np.lexsort((-split.graph.edge_counts, -split.side))[:_MAPPED]
     left, spread, _ = np.linalg.svd(descriptions[order] - descriptions[order].mean(axis=0), full_matrices=False)
     points = np.pad(left * spread, ((0, 0), (0, 2)))[:, :2]

@@ -1,4 +1,6 @@
-"""A meta-path GNN, as a control: weights for each path of relations, so it can't use a relation that it has not seen."""
+"""A meta-path GNN, as a control: weights for each path of relations, so it can't use a relation that it has
+not seen.
+"""
 
 import numpy as np
 import torch
@@ -72,7 +74,7 @@ def metapath_scores(context: Graph, nodes: NodeVectors, questions: Questions, se
         for shown, part in ((graph, ends), (context, asked))
     )
     torch.manual_seed(seed)
-    network = MetaPathNetwork(*features.shape[2:], ends.shape[1], classes)
+    network = MetaPathNetwork(features.shape[2], features.shape[3], ends.shape[1], classes)
     optimizer = torch.optim.AdamW(network.parameters(), 5e-3, weight_decay=0.05)
     for _ in range(_STEPS):
         batch = rng.integers(len(answer), size=_BATCH)

@@ -48,7 +48,10 @@ def _choose(graph: Graph, encoder: TextEncoder) -> dict[str, str]:
 
 
 def probe(config: Config, path: Path) -> dict[str, Any]:
-    """Rows with `value`, `cosine` and, if `path` holds an earlier result, `previous`. The same relations are held out again."""
+    """Rows with `value`, `cosine` and, if `path` holds an earlier result, `previous`.
+
+    The same relations are held out again.
+    """
     try:
         before = json.loads(read_text(path)) if path.exists() else {"held_out": {}, "rows": []}
         previous = {(row["setting"], row["task"], row["negatives"]): row["value"] for row in before["rows"]}

@@ -97,7 +97,7 @@ class Protocol:
         pools = {"seen" if side == TRAIN else "held_out": own} | (
             {"all": described} if (described != own).any() else {}
         )
-        exams = []
+        exams: list[Exam] = []
         for name, pool in pools.items():
             if len(questions := infer_questions(graph, asked, pool)):
                 exams.append(
@@ -117,12 +117,15 @@ class Protocol:
 
     def _judging(self, true: Edges, side: int) -> Exam:
         graph, parts = self.graph, {TRUE: true}
-        pairs = self.asked[side]
-        if len(set(pairs.relation)) < 2:  # a wrong relation takes another relation's pair
-            pairs = self.asked[TRAIN] + self.asked[TEST]
         for kind in KINDS:
-            false, found = corrupt(graph, true, kind, self._rng(kind, side), pairs)
+            false, found = corrupt(graph, true, kind, self._rng(kind, side), self.asked[side])
             parts[kind] = false[found]
+        # A relation that no other on its side fits takes the pairs of those on the other side.
+        alone = true[~np.isin(true.relation, parts["wrong_relation"].relation)]
+        false, found = corrupt(
+            graph, alone, "wrong_relation", self._rng("alone", side), self.asked[TRAIN] + self.asked[TEST]
+        )
+        parts["wrong_relation"] += false[found]
         listed = graph.negatives[(graph.negatives.split == TEST) | (self.split.side[graph.negatives.relation] == TEST)]
         listed = listed[
             rank_in_group(listed.relation, self._rng("listed").random(len(listed)))

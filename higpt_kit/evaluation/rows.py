@@ -91,7 +91,8 @@ def _samples(sheet: Sheet) -> Iterator[tuple[str, Array]]:
 
 
 def figures_of(graph: Graph, sheets: list[Sheet]) -> Figures:
-    figures, later = Figures(), []
+    figures = Figures()
+    later: list[Row] = []
     for sheet in sheets:
         asked, group = sheet.exam.questions, sheet.exam.group
         order = sorted(sheet.scores, key=lambda name: (*MODELS, name).index(name))

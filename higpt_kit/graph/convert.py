@@ -148,7 +148,9 @@ def from_hetero_data(data: Any, relations: Relations | None = None, *, name: str
     """The reverse of `to_hetero_data`. Nodes without `id` are numbered, and those without `text` have none."""
     if relations is None and "relation_table" not in data:
         raise InputError("from_hetero_data needs `relations`: a description for each relation, or a table's file.")
-    table = parse_yaml(data.relation_table, "relation_table").data if relations is None else {"relations": relations}
+    table: Any = (
+        parse_yaml(data.relation_table, "relation_table").data if relations is None else {"relations": relations}
+    )
 
     def common(store: Any, size: int) -> dict[str, Any]:
         split = np.full(size, "", dtype=object)

@@ -17,7 +17,9 @@ MOSTLY = 0.9
 
 
 def mirrored(graph: Graph) -> Array:
-    """[relations, relations]: the share of the row relation's edges that the column relation has the other way round."""
+    """[relations, relations]: the share of the row relation's edges that the column relation has the other
+    way round.
+    """
     edges, count, size = graph.edges[graph.edges.source != graph.edges.target], len(graph.relations), len(graph.nodes)
     pairs = np.concatenate([edges.source * size + edges.target, edges.target * size + edges.source])
     return containment(np.concatenate([edges.relation, edges.relation + count]), pairs, 2 * count)[:count, count:]
@@ -40,7 +42,10 @@ def draft_table(graph: Graph) -> dict[str, dict[str, Any]]:
             for source, target in zip(shown.source, shown.target, strict=True)
         )
         entry: dict[str, Any] = {
-            "description": f"{UNFINISHED}: say what it means. {len(own):,} edges, {shares[relation, relation]:.0%} of them both ways, such as {pairs}",
+            "description": (
+                f"{UNFINISHED}: say what it means. "
+                f"{len(own):,} edges, {shares[relation, relation]:.0%} of them both ways, such as {pairs}"
+            ),
             "symmetric": bool(shares[relation, relation] >= MOSTLY),
         }
         for side, end in (("source", own.source), ("target", own.target)):

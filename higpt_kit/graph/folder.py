@@ -42,13 +42,18 @@ def table_path(folder: Path, relations: str | Path | None) -> Path:
 
 
 def load_graph(graph: str | Path, relations: str | Path | None = None, *, drafts: bool = False) -> Graph:
-    """Read a graph folder; `relations` names a relation table other than its own. `drafts` allows unfinished entries."""
+    """Read a graph folder; `relations` names a relation table other than its own.
+
+    `drafts` allows unfinished entries.
+    """
     folder = locate(graph)
     nodes, edges = _read_tables(folder)
     if not (path := table_path(folder, relations)).exists() and relations is None:
         raise InputError(f"{path} is missing. Start one with: higpt relations draft {graph} --out {path}")
     document, negatives = read_yaml(path), find_table(folder, "negatives")
-    whole = assemble(folder.resolve().name, nodes, edges, document, negatives and read_table(negatives, *EDGE_COLUMNS))
+    whole = assemble(
+        folder.resolve().name, nodes, edges, document, read_table(negatives, *EDGE_COLUMNS) if negatives else None
+    )
     whole = replace(whole, held_out=_read_held_out(folder, whole))
     return whole if drafts else require_finished(whole, document)
 
@@ -65,7 +70,8 @@ def require_finished(graph: Graph, document: Document) -> Graph:
     if unfinished := [relation.name for relation in graph.relations if relation.unfinished]:
         raise InputError(
             f"{document.where('relations', unfinished[0], 'description')}: the description of {unfinished[0]} is still "
-            f"a draft. Replace each one that starts with {UNFINISHED} ({len(unfinished)} in all) by what the relation means."
+            f"a draft. Replace each one that starts with {UNFINISHED} ({len(unfinished)} in all) by what the "
+            f"relation means."
         )
     return graph
 

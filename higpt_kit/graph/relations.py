@@ -1,6 +1,7 @@
 """The relation table: what each relation means, in words."""
 
 import re
+from collections.abc import Container
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
@@ -97,6 +98,9 @@ class HeldOut(Strict):
 
     valid: Names = ()
     test: Names = ()
+
+    def among(self, names: Container[str]) -> "HeldOut":
+        return HeldOut(**{side: tuple(name for name in own if name in names) for side, own in self})
 
 
 def fill(sentence: str, source: str, target: str) -> str:

@@ -1,15 +1,15 @@
 """Why the graph heads answered as they did: the figures of evidence that counted, and the edges behind them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from higpt_kit.arrays import Array
 from higpt_kit.model.evidence import labels
 from higpt_kit.model.evidence.figures import END, PAIR, WORDS
-from higpt_kit.model.graph_encoder import tensor
 from higpt_kit.model.heads import INFER, JUDGE
 from higpt_kit.model.scorer import Scorer
 from higpt_kit.tasks.questions import Questions
@@ -20,20 +20,29 @@ _STEPS = 16
 
 
 def explain(scorer: Scorer, question: Questions, place: int) -> dict[str, Any]:
-    """For one question, and the candidate at `place`: what favoured it over the others or, for judging, favoured yes."""
+    """For one question, and the candidate at `place`: what favoured it over the others or, for judging,
+    favoured yes.
+    """
     graph, adjacency, model = scorer.context.past, scorer.context.adjacency, scorer.model
-    real = question.real[0]
+    real, device = question.real[0], model.encoder.blank.device
     if question.task == "classify":
         evidence = scorer.label_evidence(question)[0, real]
-        figures = _shares(model.node_head, evidence.mean(axis=0), evidence[place], None, list(labels.PRIOR))
+        trust = float(scorer.familiar(question)[0])
+        figures = _shares(
+            lambda path: model.node_head(path.to(device), trust),
+            evidence.mean(axis=0),
+            evidence[place],
+            list(labels.PRIOR),
+        )
         entries, weights = scorer.label_evidence.support(question.source[0], question.candidates[0, place])
     else:
         relations = question.candidates[0, real] if question.task == "infer" else question.relation
         source, target, chosen = question.source[0], question.target[0], place if question.task == "infer" else 0
         evidence = scorer.pair_evidence(np.full(len(relations), source), relations, np.full(len(relations), target))
         usual = evidence.mean(axis=0) if len(relations) > 1 else evidence[0] * (np.array(_PAIR_FIGURES) == "log_edges")
+        output = INFER if question.task == "infer" else JUDGE
         figures = _shares(
-            model.pair_head, usual, evidence[chosen], INFER if question.task == "infer" else JUDGE, _PAIR_FIGURES
+            lambda path: model.pair_head(path.to(device))[:, output], usual, evidence[chosen], _PAIR_FIGURES
         )
         entries, weights = scorer.pair_evidence.support(source, relations[chosen], target)
     neighbours, by_relation = [], np.bincount(adjacency.arm[entries] // 2, weights, len(graph.relations))
@@ -56,10 +65,9 @@ def explain(scorer: Scorer, question: Questions, place: int) -> dict[str, Any]:
     }
 
 
-def _shares(head: nn.Module, start: Array, end: Array, output: int | None, names: list[str]) -> dict[str, float]:
+def _shares(head: Callable[[Tensor], Tensor], start: Array, end: Array, names: list[str]) -> dict[str, float]:
     """The figures with the largest share of the change in score from `start` to `end` (integrated gradients)."""
     way = np.linspace(start, end, 2 * _STEPS + 1, dtype=np.float32)[1::2]
-    path = tensor(way, head).requires_grad_()
-    scores: Tensor = head(path) if output is None else head(path)[:, output]
-    share = (torch.autograd.grad(scores.sum(), path)[0].mean(dim=0).cpu().numpy() * (end - start))[: len(names)]
+    path = torch.tensor(way, requires_grad=True)
+    share = (torch.autograd.grad(head(path).sum(), path)[0].mean(dim=0).cpu().numpy() * (end - start))[: len(names)]
     return {names[index]: round(float(share[index]), 3) for index in np.argsort(-np.abs(share))[:_SHOWN]}

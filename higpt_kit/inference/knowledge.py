@@ -35,7 +35,9 @@ class Knowledge:
         return np.array([self.known[sentence] for sentence in sentences])
 
     def __call__(self, graph: Graph, questions: Questions, merit: Array) -> Array:
-        """[questions, places] for inference: each sentence's log-likelihood, less what its wording gets on other pairs."""
+        """[questions, places] for inference: each sentence's log-likelihood, less what its wording gets on
+        other pairs.
+        """
         scores = np.zeros(merit.shape)
         row, place = np.nonzero(questions.real & (np.argsort(np.argsort(-merit, axis=1), axis=1) < _CANDIDATES))
         used, which = np.unique(questions.candidates[row, place], return_inverse=True)

@@ -43,7 +43,9 @@ def questions_on_type(graph: Graph, kind: str, candidates: list[str] | None) -> 
         raise InputError(f"{graph.name} has no node type {kind!r}. {suggest(kind, graph.nodes.types)}")
     if not candidates and all(label.type != kind for label in graph.labels):
         raise InputError(f"No {kind} node has a label. Name the labels to choose from with --candidates.")
-    names = (graph.nodes.ids[node] for node in np.flatnonzero(graph.nodes.type == graph.nodes.types.index(kind)))
+    names = (
+        graph.nodes.ids[node] for node in np.flatnonzero(graph.nodes.type == graph.nodes.types.index(kind)).tolist()
+    )
     return ((f"node {name}", {"task": "classify", "node": (kind, name), "candidates": candidates}) for name in names)
 
 

@@ -70,7 +70,8 @@ class Mixer:
         return any(len(asked) for number in range(_ROUNDS) for _, asked in self._round(task, number, 200))
 
     def _rows(self, task: str, wanted: int) -> list[Row]:
-        rng, rows = generator(self.config.seed, "mix", task), []
+        rng = generator(self.config.seed, "mix", task)
+        rows: list[Row] = []
         size = max(-(-wanted // _ROUNDS), 1)
         for number in count():
             if len(rows) >= wanted:
@@ -127,7 +128,7 @@ def write_rows(
         states = (
             states_of(scorer, written, asked.cutoff[rows]) if scorer and mode == "tokens" else [np.zeros(0)] * len(rows)
         )
-        for index, each, state in zip(rows, written, states, strict=True):
+        for index, each, state in zip(rows.tolist(), written, states, strict=True):
             if context.tap:
                 context.tap.texts(context.graph, asked.task, "prompt", [each.text])
             row = {"task": asked.task, "prompt": each.text, "reasoning": "", "candidates": each.answers}

@@ -103,7 +103,9 @@ class GraphLLM(nn.Module):
         """Give each graph token an id past the vocabulary; return the prompts' ids and those tokens' vectors."""
         projector, sequences = self.projector, []
         states = torch.as_tensor(np.concatenate([prompt.states for prompt in prompts]), device=self.lm.device)
-        vectors, state, verdict = [projector(states)], self.vocabulary, self.vocabulary + len(states)
+        # The empty piece keeps every parameter in the loss's graph, which distributed training needs.
+        vectors = [projector(states), projector.verdict_shift[None][:0]]
+        state, verdict = self.vocabulary, self.vocabulary + len(states)
         for prompt in prompts:
             tokens = np.array(prompt.tokens)
             tokens[tokens == STATE] = state + np.arange(len(prompt.states))

@@ -24,6 +24,8 @@ class Weights(Strict):
     """How one task's scores combine, for candidates that training knew or for new ones. Fitted on validation data."""
 
     correction: float = 0.0  # the encoder's correction, added to the evidence
+    rank_weight: float = 0.0  # in judging, of the ranking scores less their centre
+    rank_centre: float = 0.0
     graph_scale: float = 1.0
     graph_bias: float = 0.0  # on `yes`
     llm_scale: float = 1.0

@@ -1,12 +1,13 @@
 """The node head and the pair head. Each scores a candidate from evidence, and adds a correction from the encoder."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
 from higpt_kit.model.evidence import labels
-from higpt_kit.model.evidence.figures import BLIND, END, KNOTS, PAIR, WIDTHS, WORDS
+from higpt_kit.model.evidence.figures import BLIND, END, JUDGING, KNOTS, PAIR, WIDTHS, WORDS
 
 INFER, JUDGE, RANK_SOURCE, RANK_TARGET = range(4)  # the pair head's outputs
 
@@ -16,25 +17,38 @@ def _mlp(*widths: int) -> nn.Sequential:
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths[:-1]):
         layers += [nn.Linear(inputs, outputs), nn.SiLU()]
-    last = nn.Linear(*widths[-2:])
+    last = nn.Linear(widths[-2], widths[-1])
     nn.init.zeros_(last.weight)
     nn.init.zeros_(last.bias)
     return nn.Sequential(*layers, last)
 
 
+def _nearness(log_count: Tensor, knots: Sequence[int]) -> Tensor:
+    """From [..., 1], a quarter of log(1 + count), to [..., knots] weights that interpolate between the knots."""
+    at = log_count.new_tensor(knots).log1p() / 4
+    passed = ((log_count - at[:-1]) / at.diff()).clamp(0, 1)
+    return -nn.functional.pad(nn.functional.pad(passed, (1, 0), value=1.0), (0, 1)).diff()
+
+
 class NodeEvidenceHead(nn.Module):
-    prior: Tensor
+    prior: Tensor  # [knots, figures]
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("prior", torch.tensor([*labels.PRIOR.values(), *[0.0] * labels.SUPPORT]))
-        self.weigh = _mlp(labels.SUPPORT, 16, len(self.prior))
-        self.correct = _mlp(len(self.prior), 32, 1)
+        self.register_buffer(
+            "prior", nn.functional.pad(torch.tensor(list(labels.PRIOR.values())).T, (0, labels.SUPPORT))
+        )
+        self.weigh = _mlp(labels.SUPPORT, 16, self.prior.shape[1])
+        self.correct = _mlp(self.prior.shape[1], 32, 1)
 
-    def forward(self, evidence: Tensor) -> Tensor:
-        """From [..., figures] to [...]. How much each figure weighs depends on how much stands behind it."""
-        weights = self.prior + 0.3 * self.weigh(evidence[..., -labels.SUPPORT :])
-        return (evidence * weights).sum(dim=-1) + self.correct(evidence / 3)[..., 0]
+    def forward(self, evidence: Tensor, trust: Tensor | float = 1.0) -> Tensor:
+        """From [..., figures] to [...]. What training adds to the prior suits its own labels, so `trust` scales it."""
+        prior = (evidence * (_nearness(evidence[..., -1:], labels.KNOTS) @ self.prior)).sum(dim=-1)
+        learnt = (
+            0.3 * (evidence * self.weigh(evidence[..., -labels.SUPPORT :])).sum(dim=-1)
+            + self.correct(evidence / 3)[..., 0]
+        )
+        return prior + trust * learnt
 
 
 class PairEvidenceHead(nn.Module):
@@ -44,7 +58,6 @@ class PairEvidenceHead(nn.Module):
     """
 
     prior: Tensor  # [knots, 2, figures + 1]
-    knots: Tensor
     blind: Tensor
 
     def __init__(self) -> None:
@@ -56,9 +69,9 @@ class PairEvidenceHead(nn.Module):
             factor = torch.where(from_words, words, torch.where(blind, 1.0, observed))
             prior.append(torch.cat([weights * factor, torch.tensor(biases)[:, None]], dim=1))
         self.register_buffer("prior", torch.stack(prior))
-        self.register_buffer("knots", torch.tensor(list(KNOTS)).log1p() / 4)
         self.register_buffer("blind", blind.nonzero()[:, 0])
         self.shift = nn.Parameter(torch.zeros_like(self.prior))
+        self.judging = nn.Parameter(torch.zeros(len(KNOTS), 3))
         self.link = _mlp(len(self.blind), 16, 1)
         self.log_scale = nn.Parameter(torch.zeros(len(KNOTS), 2))
         self.correct = _mlp(2 * len(END) + len(PAIR) + 1, 64, 32, 3)
@@ -71,15 +84,12 @@ class PairEvidenceHead(nn.Module):
     def forward(self, evidence: Tensor) -> Tensor:
         """From [..., figures] to [..., 4]."""
         words, source, target, pair = evidence.split(WIDTHS, dim=-1)
-        passed = ((pair[..., :1] - self.knots[:-1]) / self.knots.diff()).clamp(0, 1)
-        near = -nn.functional.pad(
-            nn.functional.pad(passed, (1, 0), value=1.0), (0, 1)
-        ).diff()  # [..., knots], sums to 1
+        near = _nearness(pair[..., :1], list(KNOTS))
         figures = torch.cat([words, source + target, pair, torch.ones_like(pair[..., :1])], dim=-1)
         at_knots = (figures @ (self.prior + 0.3 * self.shift).flatten(0, 1).T).unflatten(-1, (-1, 2))
         at_knots = at_knots * (0.3 * self.log_scale).exp()
         fit, link = (near[..., None] * at_knots).sum(dim=-2).unbind(dim=-1)
-        link = link + self.link(figures[..., self.blind])[..., 0]
+        link = link + near[..., 0] * self.link(figures[..., self.blind])[..., 0]
 
         # One network reads each triple from both ends.
         said = (words @ self.prior[0, 0, : len(WORDS)])[..., None] / 5
@@ -88,8 +98,15 @@ class PairEvidenceHead(nn.Module):
         ranks = (fit / 2 + link).detach() + 3 * added[..., 2]
         fit, link = fit + enough * added[..., 0].mean(dim=0), link + enough * added[..., 1].mean(dim=0)
         # A relation holds if the two are linked, and by this relation: the log-odds of that product.
-        judge = fit + link - torch.logsumexp(torch.stack([torch.zeros_like(fit), fit, link]), dim=0)
+        weights = near @ (fit.new_tensor(JUDGING) + 0.5 * self.judging)
+        which = weights[..., 0] * fit + weights[..., 1] * pair[..., 1] + weights[..., 2]
+        judge = which + link - torch.logsumexp(torch.stack([torch.zeros_like(fit), which, link]), dim=0)
         return torch.stack([fit, judge, *ranks], dim=-1)
+
+
+def with_ranks(scores: Tensor, weight: Tensor | float, centre: Tensor | float) -> Tensor:
+    """The judging score of [..., 4] outputs, with the ranking scores added: they know which ends are common."""
+    return scores[..., JUDGE] + weight * (scores[..., RANK_SOURCE:].mean(dim=-1) - centre)
 
 
 class NodeCorrection(nn.Module):

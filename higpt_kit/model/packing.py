@@ -12,7 +12,10 @@ Tokens = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Pack:
-    """A prefix tree laid out in a row. Each token attends to its ancestors alone, at its position in its own sequence."""
+    """A prefix tree laid out in a row.
+
+    Each token attends to its ancestors alone, at its position in its own sequence.
+    """
 
     tokens: Array  # [length]
     positions: Array  # [length]

@@ -11,7 +11,7 @@ from higpt_kit.model.evidence.labels import LabelEvidence
 from higpt_kit.model.evidence.pairs import PairEvidence
 from higpt_kit.model.graph_encoder import tensor
 from higpt_kit.model.graph_model import Calibration, GraphModel
-from higpt_kit.model.heads import INFER, JUDGE, RANK_SOURCE, RANK_TARGET
+from higpt_kit.model.heads import INFER, JUDGE, RANK_SOURCE, RANK_TARGET, with_ranks
 from higpt_kit.model.vectors import Vectors
 from higpt_kit.tasks.questions import Questions
 
@@ -44,36 +44,34 @@ class Scorer:
         missing = [key for key in dict.fromkeys(keys) if key not in self._states]
         for start in range(0, len(missing), _NODES):
             batch = missing[start : start + _NODES]
-            around = self.context.sampler.sample(
-                *map(np.array, zip(*batch, strict=True)), len(self.model.encoder.layers)
-            )
+            some, limits = map(np.array, zip(*batch, strict=True))
+            around = self.context.sampler.sample(some, limits, len(self.model.encoder.layers))
             self._states.update(zip(batch, self.model.encoder(around, self.vectors).cpu().numpy(), strict=True))
         return np.array([self._states[key] for key in keys], np.float32).reshape(
             len(keys), len(self.model.encoder.blank)
         )
 
-    def _gate(self, task: str, familiar: Array) -> Array:
-        return np.where(
-            familiar, self.calibration.of(task, True).correction, self.calibration.of(task, False).correction
-        )
+    def _setting(self, name: str, task: str, familiar: Array) -> Array:
+        seen, new = (getattr(self.calibration.of(task, side), name) for side in (True, False))
+        return np.where(familiar, seen, new).astype(np.float32)
 
     @torch.no_grad()
     def triples(self, source: Array, relation: Array, target: Array, cutoff: Array, output: int) -> Array:
         """[triples]: one output of the pair head."""
-        model, scores = self.model, np.zeros(len(source), np.float32)
+        model, task, scores = self.model, _TASKS[output], np.zeros(len(source), np.float32)
         for start in range(0, len(source), _TRIPLES):
             rows = np.arange(start, min(start + _TRIPLES, len(source)))
-            evidence = self.pair_evidence(source[rows], relation[rows], target[rows])
-            scores[rows] = model.pair_head(tensor(evidence, model))[:, output].cpu().numpy()
-            gate = self._gate(_TASKS[output], self.familiar_relations[relation[rows]])
-            rows, gate = rows[gate > 0], gate[gate > 0]
-            if len(rows):
-                scores[rows] += (
-                    gate * self._correction(source[rows], relation[rows], target[rows], cutoff[rows])[:, output]
+            triples, familiar = (source[rows], relation[rows], target[rows]), self.familiar_relations[relation[rows]]
+            found = model.pair_head(tensor(self.pair_evidence(*triples), model)).cpu()
+            if (gate := self._setting("correction", task, familiar)).any():
+                found[gate > 0] += torch.as_tensor(gate[gate > 0, None]) * self._correction(
+                    *(part[gate > 0] for part in (*triples, cutoff[rows]))
                 )
+            mix = (torch.as_tensor(self._setting(name, task, familiar)) for name in ("rank_weight", "rank_centre"))
+            scores[rows] = with_ranks(found, *mix) if output == JUDGE else found[:, output]
         return scores
 
-    def _correction(self, source: Array, relation: Array, target: Array, cutoff: Array) -> Array:
+    def _correction(self, source: Array, relation: Array, target: Array, cutoff: Array) -> torch.Tensor:
         size, (cutoffs, which) = len(self.context.graph.nodes), np.unique(cutoff, return_inverse=True)
         keys, at = np.unique(which * size + np.stack([source, target]), return_inverse=True)
         at, states = at.reshape(2, -1), self.states(keys % size, cutoffs[keys // size])
@@ -81,13 +79,17 @@ class Scorer:
         ways = at, np.where(self.context.graph.symmetric[relation], at[::-1], at)
         inputs = ((states, way[0], relation, way[1], self.model.encoder.codes(self.vectors)) for way in ways)
         first, second = (self.model.pair_correction(*(tensor(part, self.model) for part in each)) for each in inputs)
-        return ((first + second) / 2).cpu().numpy()
+        return ((first + second) / 2).cpu()
 
     @torch.no_grad()
     def _classify(self, questions: Questions) -> Array:
-        model = self.model
-        scores = model.node_head(tensor(self.label_evidence(questions), model)).cpu().numpy()
-        if (gate := self._gate("classify", self.familiar(questions))).any():
+        model, familiar = self.model, self.familiar(questions)
+        scores = (
+            model.node_head(tensor(self.label_evidence(questions), model), tensor(familiar[:, None], model))
+            .cpu()
+            .numpy()
+        )
+        if (gate := self._setting("correction", "classify", familiar)).any():
             inputs = self.states(questions.source, questions.cutoff), self.vectors.labels, questions.candidates
             scores += gate[:, None] * model.node_correction(*(tensor(part, model) for part in inputs)).cpu().numpy()
         return scores
@@ -122,7 +124,7 @@ class Scorer:
         if not len(questions):
             return scores
         if questions.task == "classify":
-            step = max(_CELLS // scores.shape[1], 1)
+            step = max(_CELLS // questions.candidates.shape[1], 1)
             scores = np.concatenate(
                 [self._classify(questions[at : at + step]) for at in range(0, len(questions), step)]
             )

@@ -36,7 +36,8 @@ class TextCache:
                 yield database
         except (OSError, sqlite3.DatabaseError) as error:
             raise InputError(
-                f"{self.path}: {error}. It is only a cache: free some space, delete it, or set HIGPT_CACHE to another folder."
+                f"{self.path}: {error}. It is only a cache: "
+                f"free some space, delete it, or set HIGPT_CACHE to another folder."
             ) from None
 
     def get(self, texts: Sequence[str]) -> dict[str, Array]:

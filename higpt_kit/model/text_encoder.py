@@ -47,7 +47,7 @@ class TextEncoder:
         if missing:
             self._require_readable(missing, len(missing) / len(distinct))
         for start in track(range(0, len(missing), _CHUNK), "Encoding text"):
-            fresh = {}
+            fresh: dict[str, Array] = {}
             for batch in self._batches(missing[start : start + _CHUNK]):
                 fresh.update(zip(batch, self._embed(batch), strict=True))
             self.cache.put(fresh)
@@ -66,7 +66,8 @@ class TextEncoder:
         if total >= _ENOUGH_TOKENS and share * unknown.sum() > _UNREADABLE * total:
             raise InputError(
                 f"{self.ref.name} can't read this text: {unknown.sum() / total:.0%} of its tokens are unknown, as in "
-                f"{sample[unknown.argmax()][:40]!r}. Train with the recipe for other languages: --config recipes/multilingual.yaml"
+                f"{sample[unknown.argmax()][:40]!r}. Train with the recipe for other languages: "
+                f"--config recipes/multilingual.yaml"
             )
 
     def _batches(self, texts: list[str]) -> Iterator[list[str]]:

@@ -64,7 +64,9 @@ class NodeVectors:
         return unit(self.centred @ axes[:, -_WHITE_WIDTH:].astype(np.float32))
 
     def spelling(self, first: Array, second: Array) -> Array:
-        """[3, pairs]: how much of the first's name is in the second's text, the reverse, and of the two names shared."""
+        """[3, pairs]: how much of the first's name is in the second's text, the reverse, and of the two names
+        shared.
+        """
         both = np.concatenate([first, second])
         for node in np.unique(both[~self._spelt[both]]):
             if text := self.nodes.text[node][:200]:
@@ -102,6 +104,7 @@ class Vectors:
         self.keywords = encoder.encode([word for row in keywords for word in row])
         self.keyword_ends = np.cumsum([0, *map(len, keywords)])
         self.labels = encoder.encode(self.texts[1])
+        self.typed_labels = encoder.encode([f"{label.words} {words(label.type)}" for label in graph.labels])
 
 
 def _fields(relation: Relation) -> list[str]:

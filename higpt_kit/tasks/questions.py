@@ -55,7 +55,9 @@ class Questions:
 
     def __getitem__(self, which: Array | slice) -> Self:
         arrays = {column.name: getattr(self, column.name) for column in fields(self)}
-        return replace(self, **{name: array[which] for name, array in arrays.items() if isinstance(array, np.ndarray)})
+        return type(self)(
+            **{name: part[which] if isinstance(part, np.ndarray) else part for name, part in arrays.items()}
+        )  # type: ignore[arg-type]
 
     @property
     def real(self) -> Array:

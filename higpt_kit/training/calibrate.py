@@ -4,11 +4,13 @@ from itertools import product
 
 import numpy as np
 import torch
+from scipy.optimize import minimize
 from torch import Tensor
 
 from higpt_kit.arrays import Array
 from higpt_kit.model.graph_encoder import tensor
 from higpt_kit.model.graph_model import Calibration, GraphModel
+from higpt_kit.model.heads import RANK_SOURCE, with_ranks
 from higpt_kit.training.batches import RelationBatches
 from higpt_kit.training.corpus import Episodes
 from higpt_kit.training.episodes import ENCODED_SLOTS, PairRows
@@ -17,7 +19,6 @@ from higpt_kit.training.pretrain_stage import node_scores, pair_scores
 
 _GATES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _SCALES = (1.0, 0.5, 0.65, 0.8, 1.2, 1.5)
-_BIASES = tuple(np.linspace(-2, 2, 17))
 _DOUBT = 3  # the summed loss, in nats, that a step away from the default must save
 _RELATION_DOUBT = 0.3  # likewise for each new relation, as questions of one relation are no independent witnesses
 
@@ -69,12 +70,24 @@ def _fit_task(
         (loss(gated(a, b), every) + doubt[True] * a + doubt[False] * b, a, b) for a, b in product(_GATES, _GATES)
     )
     scores, fitted = gated(*gates), {}
-    scales = (1.0,) if task == "rank" else _SCALES  # a sampled ranking loss always favours a larger scale
     for side, gate in zip((True, False), gates, strict=True):
-        _, scale = min((loss(each * scores, seen == side) + doubt[side] * abs(each - 1), each) for each in scales)
-        biases = _BIASES if task == "judge" else (0.0,)
-        _, bias = min(
-            (loss(scale * scores + each, seen == side) + doubt[side] * abs(each) / 4, each) for each in biases
-        )
-        fitted[side] = {"correction": gate, "graph_scale": scale, "graph_bias": float(bias)}
+        fitted[side], own = {"correction": gate}, seen == side
+        if task == "judge" and own.any():
+            fitted[side] |= _fit_judging(scores, rows, tensor(weights * own, model), doubt[side])
+        elif task == "infer":  # a sampled ranking loss always favours a larger scale, so ranking keeps its own
+            fitted[side]["graph_scale"] = min(
+                (loss(each * scores, own) + doubt[side] * abs(each - 1), each) for each in _SCALES
+            )[1]
     return fitted
+
+
+def _fit_judging(scores: Tensor, rows: PairRows, weights: Tensor, doubt: float) -> dict[str, float]:
+    centre = float(scores[weights > 0, 0, RANK_SOURCE:].mean())
+
+    def loss(x: Array) -> float:
+        judged = float(x[0]) * with_ranks(scores.double(), float(x[1]), centre) + float(x[2])
+        cost = pair_losses(judged[..., None].expand_as(scores), rows)["judge"] @ weights.double()
+        return float(cost) + doubt * ((x[0] - 1) ** 2 + (x[0] * x[1]) ** 2 + x[2] ** 2 / 4)
+
+    scale, weight, bias = minimize(loss, [1.0, 0.0, 0.0], bounds=[(0.05, 3), (0, 20), (-5, 5)]).x.round(3).tolist()
+    return {"graph_scale": scale, "rank_weight": weight, "rank_centre": round(centre, 3), "graph_bias": bias}

@@ -94,6 +94,7 @@ def validation_episodes(source: Source, new: Array, config: Config, tap: Tap) ->
     graph, episodes = source.graph, Episodes()
     maker = EpisodeMaker(graph, graph.negatives[graph.negatives.split == VALID], source.vectors, config.encoder.layers)
     rounds, labels = validation_rounds(graph, new, config.seed)
-    for round_ in (*rounds, labels):
+    for round_ in rounds:
         episodes.add(maker, round_, config, config.seed, tap)
+    episodes.add(maker, labels, config, config.seed, tap)
     return episodes

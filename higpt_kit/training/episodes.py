@@ -130,7 +130,9 @@ class EpisodeMaker:
     def _replacements(
         self, visible: Adjacency, asked: Edges, side: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        """[edges, replacements] nodes, and the log of the chance of drawing each, which the ranking loss divides out."""
+        """[edges, replacements] nodes, and the log of the chance of drawing each, which the ranking loss
+        divides out.
+        """
         known, each = self.known, (SLOTS - REPLACED) // 3
         old, kept = np.where(side, asked.target, asked.source), np.where(side, asked.source, asked.target)
         usual = np.where(side[:, None], *edge_like(known, np.tile(asked.relation[:, None], each), rng)[::-1])

@@ -62,8 +62,7 @@ class Data:
 def load_data(config: Config) -> Data:
     graph, holdout = load_graph(config.graph, config.relations), config.holdout
     if config.start_from and holdout == "auto":  # a new draw would test on what the earlier run trained on
-        earlier = Run.open(config.start_from).manifest.held_out
-        holdout = HeldOut(**{side: [name for name in names if name in graph.relation_index] for side, names in earlier})
+        holdout = Run.open(config.start_from).manifest.held_out.among(graph.relation_index)
     split = make_split(graph, holdout, config.seed)
     others: list[Graph] = []
     for number, other in enumerate(config.also, 2):
@@ -147,7 +146,8 @@ def _earlier(config: Config) -> Run | None:
     for name in ("encoder", "lora", "text.model", "llm.model"):
         if attrgetter(name)(config) != (before := attrgetter(name)(run.config)):
             raise InputError(
-                f"start_from: {run.folder} was trained with other {name} settings ({before}). Add --config {run.folder / 'config.yaml'}"
+                f"start_from: {run.folder} was trained with other {name} settings ({before}). "
+                f"Add --config {run.folder / 'config.yaml'}"
             )
     return run
 
@@ -163,7 +163,8 @@ def start_accelerator(config: Config) -> Accelerator:
 def prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
     if config.tune.batch_size % accelerator.num_processes:
         raise InputError(
-            f"tune.batch_size={config.tune.batch_size} is shared by {accelerator.num_processes} processes. Make it a multiple of that."
+            f"tune.batch_size={config.tune.batch_size} is shared by {accelerator.num_processes} processes. "
+            f"Make it a multiple of that."
         )
     earlier, device = _earlier(config), accelerator.device
     encoder = (

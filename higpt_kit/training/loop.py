@@ -89,7 +89,8 @@ class Loop:
         return sum(state.step for state in self.states.values())
 
     def _step(self, stage: Stage, module: nn.Module, optimizer: torch.optim.Optimizer, step: int) -> dict[str, float]:
-        schedule, totals = stage.schedule, {}
+        schedule = stage.schedule
+        totals: dict[str, Tensor] = {}
         for group in optimizer.param_groups:
             group["lr"] = group["peak"] * pace(step, stage.steps, schedule.warmup)
         rank = self.accelerator.process_index if stage.shared else 0
@@ -97,7 +98,7 @@ class Loop:
             torch.manual_seed(generator(self.config.seed, stage.name, number, rank).integers(2**62))
             losses = {name: loss / schedule.accumulation for name, loss in module(stage.batch(number)).items()}
             torch.stack(list(losses.values())).sum().backward()
-            totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}  # type: ignore[var-annotated]
+            totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
         norm = nn.utils.clip_grad_norm_([value for group in optimizer.param_groups for value in group["params"]], 1.0)
         if not norm.isfinite():
             raise InputError(

@@ -23,7 +23,9 @@ _MASKED = 0.15
 def pair_scores(
     model: GraphModel, episode: PairEpisode, chosen: Array, masked: Array | None = None, fresh: Fresh | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The evidence's and the correction's scores, [edges, slots, 4]; and the ends' states, [edges, slots, 2, hidden]."""
+    """The evidence's and the correction's scores, [edges, slots, 4]; and the ends' states, [edges, slots, 2,
+    hidden].
+    """
     rows, each = episode.rows[chosen], 2 * ENCODED_SLOTS
     states = model.encoder(
         episode.around.select((chosen[:, None] * each + np.arange(each)).ravel()), episode.vectors, masked, fresh

@@ -12,7 +12,6 @@ from torch import nn
 from higpt_kit.errors import InputError
 from higpt_kit.files import atomic, remove, write_json, write_text
 from higpt_kit.graph.record import Record
-from higpt_kit.graph.relations import HeldOut
 from higpt_kit.inference import run_folder
 from higpt_kit.inference.additions import Additions
 from higpt_kit.inference.engines import Engines, Language
@@ -36,7 +35,7 @@ def derived_run(run: Run, out: Path, added: Additions) -> Iterator[Path]:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists. Choose another folder, or remove it first.")
     old, shown = run.manifest, {name for _, name, _ in added.edges}
-    held_out = HeldOut(**{side: [name for name in names if name not in shown] for side, names in old.held_out})
+    held_out = old.held_out.among({*old.held_out.valid, *old.held_out.test} - shown)
     manifest = old.model_copy(
         update={
             "additions": old.additions + added,

@@ -119,7 +119,7 @@ class Training:
         with self._timed("tune", "Stage 3: instruction tuning"):
             stage = tune_stage(
                 language,
-                self._instructions(engines.model, self.recorder.tap("tune")),
+                self._instructions(engines, self.recorder.tap("tune")),
                 config,
                 config.tune,
                 self.job.accelerator,
@@ -128,7 +128,8 @@ class Training:
         seen = stage.steps * config.tune.batch_size * config.tune.accumulation
         self.cost["lora_examples_per_second"] = round(seen / max(self.loop.states["tune"].seconds, 1e-9), 2)
 
-    def _instructions(self, model: GraphModel, tap: Tap) -> Dataset:
+    def _instructions(self, engines: Engines, tap: Tap) -> Dataset:
+        model, familiar = engines.model, engines.calibration.familiar
         shares = {source.graph.name: len(source.graph.edges) ** 0.5 for source in self.sources}
         parts = []
         for source, wanted in zip(
@@ -136,7 +137,7 @@ class Training:
         ):
             # No correction: it has seen these very answers, and would teach the LLM to trust the verdict blindly.
             def read(context: Context, vectors: Vectors = source.vectors) -> Scorer:
-                return Scorer(model, Calibration(), context, vectors)
+                return Scorer(model, Calibration(familiar=familiar), context, vectors)
 
             part, notes = Mixer(source.practice, self.job.language.writer, self.config, read, tap).build(wanted)
             parts.append(part)

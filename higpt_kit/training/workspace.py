@@ -55,7 +55,10 @@ def _obstacle(folder: Path, config: Config, fingerprint: str) -> str | None:
         return "holds a finished run. Choose another output_dir, or replace it with overwrite=true."
     before, now = json.loads(read_text(begun)) if begun.exists() else {}, identity(config, fingerprint)
     if changed := [name for name in before if before[name] != now.get(name)]:
-        return f"holds an unfinished run that differs in {', '.join(changed)}. Choose another output_dir, or start again with overwrite=true."
+        return (
+            f"holds an unfinished run that differs in {', '.join(changed)}. "
+            f"Choose another output_dir, or start again with overwrite=true."
+        )
     return None
 
 

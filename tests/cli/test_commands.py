@@ -81,7 +81,10 @@ def test_the_wheel_carries_what_a_run_needs(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     assert {path.name.partition("-")[0] for path in (tmp_path / "site").iterdir()} == {"higpt_kit"}
-    code = "from higpt_kit import shipped; from higpt_kit.cli.main import main; assert 'site' in shipped.ROOT.parts; main('instructions', 'tune.examples=10')"
+    code = (
+        "from higpt_kit import shipped; from higpt_kit.cli.main import main; "
+        "assert 'site' in shipped.ROOT.parts; main('instructions', 'tune.examples=10')"
+    )
     done = subprocess.run(
         [sys.executable, "-c", code],
         cwd=tmp_path,
@@ -101,7 +104,10 @@ def test_every_command_has_an_example_that_parses():
 
 
 def test_help_and_info_load_no_heavy_library(graph_path):
-    code = f"import sys; from higpt_kit.cli.main import run; a = set(sys.modules); run(['info', {str(graph_path)!r}]); print('numpy' in a, 'torch' in sys.modules)"
+    code = (
+        f"import sys; from higpt_kit.cli.main import run; a = set(sys.modules); "
+        f"run(['info', {str(graph_path)!r}]); print('numpy' in a, 'torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.endswith(
         "False False\n"
     )

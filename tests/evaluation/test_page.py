@@ -26,7 +26,10 @@ def test_it_is_self_contained(page):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")
 def test_in_a_browser_text_stays_text(page, tmp_path):
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync"
+    )
     as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = ["chromium", *flags.split(), *as_root, f"--user-data-dir={tmp_path}", "--dump-dom", page.as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout

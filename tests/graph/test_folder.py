@@ -20,11 +20,14 @@ from tests.helpers import write_graph
 
 NODES = "id,type,text,label\n007,user,<b>Ada</b>   L.,x\nNA,user,Bo,y\n1e5,post,,\n"
 HEADER = "source_type,relation,target_type,source_id,target_id,split,time,weight\n"
-EDGES = (
-    HEADER
-    + "user,knows,user,007,NA,test,2024-03-20,1.5\nuser,knows,user,NA,007,train,2024-01-02,2\nuser,NO,post,007,1e5,,2024-02-01,\n"
+EDGES = HEADER + (
+    "user,knows,user,007,NA,test,2024-03-20,1.5\nuser,knows,user,NA,007,train,2024-01-02,2\n"
+    "user,NO,post,007,1e5,,2024-02-01,\n"
 )
-TABLE = "relations:\n  knows:\n    description: They have met.\n    symmetric: true\n  NO:\n    description: Refuses.\n    source: user\n"
+TABLE = (
+    "relations:\n  knows:\n    description: They have met.\n    symmetric: true\n  NO:\n    description: "
+    "Refuses.\n    source: user\n"
+)
 
 
 def folder_with(path, nodes=NODES, edges=EDGES, table=TABLE):

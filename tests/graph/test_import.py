@@ -20,7 +20,8 @@ tables:
   titles: {path: titles.txt, columns: [book, title], quotes: false, separator: tab}
 nodes:
   - {table: people, type: person, id: id, text: "{name}, of {city}"}
-  - {table: ratings, type: book, id: book, distinct: true, text: "{title}", join: {table: titles, on: book, take: title}}
+  - {table: ratings, type: book, id: book, distinct: true, text: "{title}",
+     join: {table: titles, on: book, take: title}}
 edges:
   - {table: people, relation: reports_to, source: {type: person, id: id}, target: {type: person, id: boss}}
   - &rated {table: ratings, where: stars <= 2, relation: complains_about, time: day, weight: stars,
@@ -109,7 +110,7 @@ def test_an_unknown_end_stops_or_is_set_aside(imported):
     ratings = RATINGS + "\n8\tb1\t1\t2024-01-01\n2\tb2\t5\t2024-01-01\n9\tb1\t0\t2024-01-01\n"
     with pytest.raises(
         InputError,
-        match=r"ratings.txt, line 5: who '8' is no person.*mapping.yaml, line 11.*2 rows have this fault: 5, 7",
+        match=r"ratings.txt, line 5: who '8' is no person.*mapping.yaml, line 12.*2 rows have this fault: 5, 7",
     ):
         imported(ratings=ratings)
     _, folder = imported(MAPPING.replace("time: day", "time: day, unknown_ends: set_aside"), ratings=ratings)
@@ -123,7 +124,7 @@ def test_an_unknown_end_stops_or_is_set_aside(imported):
         ("id: boss", "id: bos", r"people.csv, line 1: the header lacks bos.*mapping.yaml, line 3"),
         ("table: titles", "table: title", r"mapping.yaml, line 8: 'title' is not under `tables`"),
         (" distinct: true,", "", r"ratings.txt, line 2: the id 'b1' is empty or repeated"),
-        ("stars <= 2", "stars", r"mapping.yaml, line 11: .*write a condition"),
+        ("stars <= 2", "stars", r"mapping.yaml, line 12: .*write a condition"),
         ("stars <= 2", "book <= 2", r"ratings.txt, line 1: book 'b1' is not a plain number"),
         ("people.csv", "nowhere.csv", r"nowhere.csv can't be read"),
     ],

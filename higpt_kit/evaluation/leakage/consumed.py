@@ -39,7 +39,9 @@ class Consumed:
         self.same_as = {name: self._match(rows) for name, rows in self.nodes.items()}
 
     def _match(self, theirs: pd.DataFrame) -> Array:
-        """For each recorded node, the same node here or -1: by id if most such nodes agree in name, else by a unique name."""
+        """For each recorded node, the same node here or -1: by id if most such nodes agree in name, else by a
+        unique name.
+        """
         nodes = self.graph.nodes
         ours = pd.MultiIndex.from_arrays([np.array(nodes.types)[nodes.type], nodes.ids])
         by_id = ours.get_indexer(pd.MultiIndex.from_arrays([theirs["type"].astype(str), theirs["id"]]))

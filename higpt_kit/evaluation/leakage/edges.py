@@ -64,14 +64,17 @@ def future_edges(consumed: Consumed) -> Iterator[Finding]:
             (time > first_test, "the first test edge"),
         ):
             if late.any():
-                message = f"Stage {batch.stage} consumed {late.sum():,} of its edges from after {what}. Splits must follow time."
+                message = (
+                    f"Stage {batch.stage} consumed {late.sum():,} of its edges from after {what}. "
+                    f"Splits must follow time."
+                )
                 yield Finding(
                     "future_edge", batch.relation, "blocks", message, int(late.sum()), first(consumed.show(batch, late))
                 )
 
 
 def twins(consumed: Consumed) -> Iterator[Finding]:
-    """A consumed relation on the same node pairs as a test relation.
+    """A consumed relation on the same node pairs as one that is asked about.
 
     One of this graph counts with all its edges; one of another graph with those between nodes that both have.
     """
@@ -88,21 +91,25 @@ def twins(consumed: Consumed) -> Iterator[Finding]:
             used.add(names.index(name))
             relation.append(np.full(shared.sum(), names.index(name)))
             pairs.append(graph.pair_keys(batch.source[shared], batch.target[shared]))
-    held = containment(np.concatenate(relation), np.concatenate(pairs), len(names))
-    for test in consumed.test_relations:
-        for other in sorted(used - {test}):
-            common = (
-                round(held[test, other] * len(np.unique(pairs[0][edges.relation == test])))
-                if held[test, other] >= _NOTABLE
-                else 0
+    every_relation, every_pair = np.concatenate(relation), np.concatenate(pairs)
+    held = containment(every_relation, every_pair, len(names))
+    for own, rows in groups_of(edges.relation):
+        # For a trained relation only test edges matter, and only another graph can have brought them in.
+        is_test = own in consumed.test_relations
+        asked = pairs[0][rows if is_test else rows[edges.split[rows] == TEST]]
+        for other in sorted(used - {own}):
+            if held[own, other] < _NOTABLE or not (is_test or other >= len(graph.relations)):
+                continue
+            common = len(np.intersect1d(asked, every_pair[every_relation == other]))
+            figures = (
+                f"{names[other]} links {held[own, other]:.0%} of its node pairs, and it links "
+                f"{held[other, own]:.0%} of that one's."
             )
-            if common >= _MIN_PAIRS:
-                figures = f"{names[other]} links {held[test, other]:.0%} of its node pairs, and it links {held[other, test]:.0%} of that one's."
-                if min(held[test, other], held[other, test]) >= SHARED_PAIRS:
-                    message = f"Training saw its inverse or duplicate: {figures} Hold both out."
-                    yield Finding("twin", names[test], "blocks", message, common, (names[other],))
-                else:
-                    yield Finding("contained", names[test], "reported", figures, common, (names[other],))
+            if common >= _MIN_PAIRS and min(held[own, other], held[other, own]) >= SHARED_PAIRS:
+                message = f"Training saw its inverse or duplicate: {figures} Hold both out."
+                yield Finding("twin", names[own], "blocks", message, common, (names[other],))
+            elif common >= _MIN_PAIRS:
+                yield Finding("contained", names[own], "reported", figures, common, (names[other],))
 
 
 def familiar_ends(consumed: Consumed) -> Iterator[Finding]:

@@ -37,7 +37,10 @@ def descriptions(consumed: Consumed, encoder: TextEncoder) -> Iterator[Finding]:
         if len(copies) or len(quoted):
             where = [figures[index] for index in copies]
             where += [f"{row.field} of {row.owner}, in {row.graph}, stage {row.stage}" for row in quoted.itertuples()]
-            message = "Training read its description, or a near copy. Hold both relations out, or describe what tells them apart."
+            message = (
+                "Training read its description, or a near copy. "
+                "Hold both relations out, or describe what tells them apart."
+            )
             yield Finding("description", relation.name, "blocks", message, len(where), first(where))
             continue
         for kind, value, limit, what in (

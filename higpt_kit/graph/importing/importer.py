@@ -48,14 +48,7 @@ def import_graph(path: Path, out: Path, data: str | None = None) -> dict[str, An
         {"relations": dict.fromkeys(names, UNFINISHED) | written, "labels": mapping.labels},
         document.places,
     )
-    graph = assemble(
-        out.name,
-        *(
-            Table(Path(f"the imported {name}"), dict(zip(rows.column_names, rows.columns, strict=True)))
-            for name, rows in (("nodes", nodes), ("edges", edges))
-        ),
-        table,
-    )
+    graph = assemble(out.name, _as_table("nodes", nodes), _as_table("edges", edges), table)
     undescribed = [name for name in names if name not in written]
     drafts = draft_table(graph) if undescribed else {}
     account = {
@@ -78,6 +71,10 @@ def import_graph(path: Path, out: Path, data: str | None = None) -> dict[str, An
     return account
 
 
+def _as_table(name: str, rows: pa.Table) -> Table:
+    return Table(Path(f"the imported {name}"), dict(zip(rows.column_names, rows.columns, strict=True)))
+
+
 def _is_url(text: str) -> bool:
     return urlsplit(text).scheme in ("http", "https")
 
@@ -95,7 +92,7 @@ class Importer:
         for index, rule in enumerate(mapping.nodes):
             uses += [
                 (("nodes", index), rule.table, rule.columns()),
-                *((("nodes", index, "join"), join.table, [join.on, *join.take]) for join in rule.join),
+                *((("nodes", index), join.table, [join.on, *join.take]) for join in rule.join),
             ]
         for key, name, columns in uses:
             if name not in needs:
@@ -117,7 +114,8 @@ class Importer:
                     raise OSError("the download was cut short")
         except OSError as error:
             raise InputError(
-                f"{self.document.where('tables', name)}: {url} can't be fetched ({error}). Download it and give --data DIR."
+                f"{self.document.where('tables', name)}: {url} can't be fetched ({error}). "
+                f"Download it and give --data DIR."
             ) from None
         return local
 
@@ -174,6 +172,8 @@ class Importer:
         )
 
     def _selected(self, rule: Rule, table: Table) -> Table:
+        if rule.time:  # before any filter, as the whole column shows whether day or month comes first
+            table = replace(table, columns=table.columns | {rule.time: standard_times(table, rule.time)})
         return (
             table[reduce(np.logical_and, (matches(table, condition) for condition in rule.where))]
             if rule.where
@@ -181,7 +181,7 @@ class Importer:
         )
 
     def _timing(self, rule: Rule, table: Table) -> dict[str, Any]:
-        found = {"time": standard_times(table, rule.time)} if rule.time else {}
+        found = {"time": table.columns[rule.time]} if rule.time else {}
         return found | ({"split": standard_splits(table, rule.split)} if rule.split else {})
 
     def nodes(self) -> pa.Table:
@@ -196,7 +196,8 @@ class Importer:
             cause = f"the id {table.cell(rule.id, int((empty | repeated).argmax()))!r} is empty or repeated."
             table.refuse(
                 empty | repeated,
-                f"{cause} Fix the rows, or keep the first of each with `distinct: true` at {self.document.where(*key)}.",
+                f"{cause} Fix the rows, or keep the first of each with `distinct: "
+                f"true` at {self.document.where(*key)}.",
             )
         rest = {"filtered out": len(whole) - len(table), "no id": empty.sum(), "repeated id": (repeated & ~empty).sum()}
         table = table[~(empty | repeated)]
@@ -219,7 +220,8 @@ class Importer:
             if (repeated := _repeats(side.columns[join.on])).any():
                 side.refuse(
                     repeated,
-                    f"{side.cell(join.on, int(repeated.argmax()))!r} is there twice, so its text is ambiguous. Keep one.",
+                    f"{side.cell(join.on, int(repeated.argmax()))!r} is there twice, so its text is "
+                    f"ambiguous. Keep one.",
                 )
             at = pc.index_in(table.columns[rule.id], side.columns[join.on])
             table = replace(

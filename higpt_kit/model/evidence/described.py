@@ -4,6 +4,8 @@ It has two sources. The ends are compared with the description in the encoder's 
 over the graph's other relations turns the description into a likely source, target and kind of pair.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
@@ -18,6 +20,7 @@ _REFERENCE = 750
 _RIDGE = 0.5
 _SHARPNESS = 8
 _KIND_SHARE = 0.6
+_SHARP_WORDS, _SETTLED_RIVAL = 1.4, 0.05
 
 
 class Described:
@@ -65,6 +68,46 @@ class Described:
             turned = self._figures(nodes, views, at.reshape(ends.shape)[::-1, both], relation[both], cosine[both])
             figures[both] = (figures[both] + turned) / 2
         return figures
+
+    @cached_property
+    def _queries(self) -> tuple[Array, Array]:
+        """[2, relations, width] and [relations]: the figures that are linear in one end, under their prior weights."""
+        starts, queries, offset = self.vectors.keyword_ends, [], np.zeros(1)
+        keywords = (
+            np.add.reduceat(part, starts[:-1]).T / np.diff(starts)
+            for part in (self.keywords.queries, self.keywords.offset)
+        )
+        mean_keyword, keyword_offset = (part.T * WORDS["keywords_covered"][0] for part in keywords)
+        for side, name in enumerate(("source", "target")):
+            terms = (WORDS[f"{name}_role"][0], self.roles[side]), (WORDS[f"{name}_example"][0], self.sentence)
+            queries.append(
+                sum(weight * term.queries for weight, term in terms)
+                + mean_keyword
+                + 10 * WORDS[f"{name}_predicted"][0] * self.predicted[side]
+            )
+            offset = offset + sum(weight * term.offset for weight, term in terms) + keyword_offset
+        return np.stack(queries).astype(np.float32), np.asarray(offset, np.float32)
+
+    def lead(self, ends: Array, relation: Array) -> Array:
+        """[triples]: by how much the relation's words fit the pair better than those of all the others.
+
+        Relations with many edges count for less as rivals, since their own edges would more often show them.
+        """
+        graph, (queries, offset) = self.examples.adjacency.graph, self._queries
+        nodes, at = np.unique(ends, return_inverse=True)
+        at, fit = at.reshape(ends.shape), _SHARP_WORDS * self._views(nodes)[0] @ queries.transpose(0, 2, 1)
+        scores = fit[0, at[0]] + fit[1, at[1]]
+        scores[:, graph.symmetric] = (scores + fit[0, at[1]] + fit[1, at[0]])[:, graph.symmetric] / 2
+        scores -= _SHARP_WORDS * offset
+        own = scores[np.arange(len(relation)), relation]
+        kind = graph.nodes.type[ends]
+        rival = (
+            graph.end_types[0].T[kind[0]]
+            & graph.end_types[1].T[kind[1]]
+            & (np.arange(len(offset)) != relation[:, None])
+        )
+        weight = np.where(self.examples.count > 20, _SETTLED_RIVAL, 1).astype(np.float32)
+        return np.clip(own - np.log(1 + (np.exp(scores.clip(max=40)) * rival) @ weight), -16, 16)
 
     def _figures(self, nodes: Array, views: tuple, at: Array, relation: Array, cosine: Array) -> Array:
         view, kind, arms = views

@@ -1,6 +1,7 @@
 """A sample of each relation's visible edges, and what its ends are typically like."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -40,7 +41,7 @@ class Examples:
         every = np.arange(len(graph.relations))
         self.arms = np.stack([2 * every, adjacency.backward(every)])  # [2, relations]
 
-    def mean(self, values: Array) -> Array:
+    def mean(self, values: Array | sparse.csr_array) -> Any:
         """From [examples, ...] to [relations, ...]; zero for a relation with no edges."""
         return self._averager @ values
 

@@ -49,7 +49,8 @@ END = {  # once for the source and once for the target
     "usually_named": (0, 0),
 }
 PAIR = {
-    "log_edges": (0, 0),  # first, as the pair head looks it up
+    "log_edges": (0, 0),  # these two come first, as the pair head looks them up
+    "lead_over_rivals": (0, 0),
     "symmetric": (0, 0),
     "type_odds": (0.6, 0),
     "cosine": (0, 0.9),
@@ -92,3 +93,5 @@ BLIND = {
 # The weights move with the number of the relation's visible edges. At each of these numbers: the factor on the words,
 # the factor on the rest that depends on the relation, and the biases of the two scores.
 KNOTS = {0: (1.4, 0.0, 0.0, 0.0), 1: (1.15, 1.0, 1.3, 1.1), 6: (0.9, 1.3, 0.6, 1.0), 50: (0.75, 1.45, -0.15, 1.2)}
+# At the same numbers, for judging: the weights of the first score and of the lead over rivals, and a bias.
+JUDGING = ((0.2, 3.0, 2.0), (0.6, 2.0, 1.0), (0.9, 1.0, 0.5), (1.0, 0.0, 0.0))

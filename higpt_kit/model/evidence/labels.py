@@ -12,24 +12,30 @@ from higpt_kit.graph.store import Graph
 from higpt_kit.model.vectors import Vectors
 from higpt_kit.tasks.questions import Questions
 
-# Each figure with the weight that it has before any training.
+KNOTS = (0, 1, 5, 30, 200)  # numbers of visible examples a label
+# Each figure with its weight at each knot, before any training. They are rounded from a linear fit on validation data.
 PRIOR = {
-    "words": 0.2,
-    "words_nearby": 0.2,
-    "words_two_hops": 0.1,
-    "text": 0.0,
-    "text_and_surroundings": 0.7,
-    "self_taught": 0.2,
-    "votes": 0.3,
-    "sibling_votes": 0.2,
-    "spread_votes": 0.3,
-    "beliefs": 0.1,
-    "spread_beliefs": 0.3,
-    "sampled_beliefs": 0.1,
-    "sampled_votes": 0.0,
-    "frequency": 0.0,
+    "words": (0.1, 0.25, 0.4, 0.3, 0.1),
+    "words_nearby": (0, 0, 0, 0, 0),
+    "words_two_hops": (0, 0.05, 0.15, 0.15, 0),
+    "text": (0, 0, 0.05, 0.05, 0.1),
+    "text_and_surroundings": (0, 0.05, 0.1, 0.2, 0.3),
+    "self_taught": (0.2, 0.2, 0.15, 0.1, 0.15),
+    "prototype": (0, 0, 0.05, 0.15, 0.25),
+    "prototype_with_surroundings": (0, 0, 0, 0, 0.1),
+    "self_taught_prototype": (0.6, 0.6, 0.4, 0.2, 0.05),
+    "votes": (0, 0.05, 0.05, 0.05, 0.05),
+    "sibling_votes": (0, 0, 0.1, 0.05, 0.15),
+    "spread_votes": (0, 0.2, 0.45, 0.5, 0.5),
+    "beliefs": (0.1, 0.2, 0.2, 0.2, 0.15),
+    "spread_beliefs": (0.5, 0.5, 0.5, 0.45, 0.25),
+    "sampled_beliefs": (0.05, 0.2, 0.15, 0.15, 0.1),
+    "sampled_votes": (0, 0, 0.05, 0.1, 0.15),
+    "frequency": (0, 0, 0.05, 0.1, 0.3),
 }
-SUPPORT = 7  # further columns, which say how much stands behind the figures
+SUPPORT = (
+    7  # further columns, which say how much stands behind the figures; the last places the question among the knots
+)
 MAX_CELLS = 200_000_000  # nodes × labels
 _FITTED = 20_000  # the most nodes that a regression is fitted on
 _STEPS = 8
@@ -69,12 +75,12 @@ class LabelEvidence:
         alike = _rows_to_one(adjacency.matrix(direct[adjacency.arm] * damping * same_type), 0.05)
         up = adjacency.matrix(sibling[adjacency.arm] / np.sqrt(adjacency.count(adjacency.far_group)))
 
-        words = nodes.centred @ vectors.labels.T
-        words = (words - words[nodes.sample].mean(axis=0)) / (words[nodes.sample].std(axis=0) + 0.005)
+        words = self._standard(nodes.centred @ (vectors.labels + vectors.typed_labels).T)
         words_nearby = near @ words
-        words_two_hops = near @ words_nearby
+        words_two_hops = near @ (words_nearby - words_nearby.mean(axis=0))
         one_hop = near @ nodes.white
-        inputs = [nodes.centred, one_hop, near @ one_hop, *([near @ self.known] if len(graph.labels) <= 256 else [])]
+        two_hops = near @ one_hop
+        inputs = [nodes.centred, one_hop, two_hops, *([near @ self.known] if len(graph.labels) <= 256 else [])]
         fitted = labelled[np.argsort(graph.nodes.hashes[labelled])]
         text, surroundings = (self._ridge(part, fitted, self.known, 1.0) for part in (inputs[:1], inputs))
 
@@ -86,9 +92,33 @@ class LabelEvidence:
         self_taught = self._ridge(inputs[:3], nodes.sample, self.beliefs, 10.0)
         self.near_votes = near @ self.known
         self.scores = [words, words_nearby, words_two_hops, 8 * text, 8 * surroundings, 8 * self_taught]
+        self.scores += [self._prototypes(part, fitted) for part in (nodes.centred, nodes.white + two_hops)]
+        self.scores.append(self._prototypes(nodes.white + two_hops, nodes.sample, self.beliefs))
         sibling_votes = up @ (up.T @ self.known)
         self.tallies = [alike @ self.known, sibling_votes, _spread(alike, self.known)]
         self.tallies += [alike @ self.beliefs, _spread(alike, self.beliefs)]
+
+    def _standard(self, scores: Array) -> Array:
+        """[nodes, labels] in standard deviations among the nodes of each label's type."""
+        for own in np.unique(self.graph.label_type):
+            columns, sample = self.graph.label_type == own, self.nodes.sample
+            usual = (
+                scores[sample[self.graph.nodes.type[sample] == own]][:, columns]
+                if (self.graph.nodes.type[sample] == own).any()
+                else scores[:, columns]
+            )
+            scores[:, columns] = (scores[:, columns] - usual.mean(axis=0)) / (usual.std(axis=0) + 0.005)
+        return scores
+
+    def _prototypes(self, vectors: Array, members: Array, weights: Array | None = None) -> Array:
+        """How near each node is to each label's mean member, less the mean of the other labels' of its type."""
+        share = (self.known if weights is None else weights)[members]
+        means = share.T @ vectors[members] / np.maximum(share.sum(axis=0), 1e-6)[:, None]
+        present = share.any(axis=0)
+        for own in np.unique(self.graph.label_type[present]):
+            columns = present & (self.graph.label_type == own)
+            means[columns] -= means[columns].mean(axis=0)
+        return self._standard(vectors @ means.T)
 
     def _ridge(self, inputs: list[Array], fitted: Array, targets: Array, penalty: float) -> Array:
         """For each node type, a ridge regression from the inputs onto its own labels."""
@@ -118,7 +148,10 @@ class LabelEvidence:
         ) / 2
 
     def __call__(self, questions: Questions) -> Array:
-        """[questions, places, len(PRIOR) + SUPPORT]. Each figure is relative to that of the question's best candidate."""
+        """[questions, places, len(PRIOR) + SUPPORT].
+
+        Each figure is relative to that of the question's best candidate.
+        """
         node, label, real = questions.source[:, None], questions.candidates, questions.real
         owner, entry = self.context.sampler.neighbours(questions.source, questions.cutoff)
         other = self.context.sampler.adjacency.other[entry]
@@ -135,7 +168,7 @@ class LabelEvidence:
         figures -= np.where(real[..., None], figures, -np.inf).max(axis=1, keepdims=True)
         examples = (self.counts[label] * real).sum(axis=1, keepdims=True) / real.sum(axis=1, keepdims=True)
         support = [np.log1p(20 * total) / 2 for total in (*mass[:3], mass[4], mass[6])]
-        support += [np.log1p(np.minimum(examples, 200)) / 3, self.counts[label] > 0]
+        support += [self.counts[label] > 0, np.log1p(np.minimum(examples, KNOTS[-1])) / 4]
         return np.concatenate([figures, np.stack(np.broadcast_arrays(*support), axis=-1)], axis=-1, dtype=np.float32)
 
 

@@ -6,7 +6,7 @@ from higpt_kit.arrays import Array, max_by
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.model.evidence.described import Described
 from higpt_kit.model.evidence.examples import Examples, traits
-from higpt_kit.model.evidence.figures import WIDTHS
+from higpt_kit.model.evidence.figures import KNOTS, WIDTHS
 from higpt_kit.model.evidence.observed import Observed
 from higpt_kit.model.evidence.paths import Paths
 from higpt_kit.model.vectors import Vectors
@@ -42,12 +42,16 @@ class PairEvidence:
     def _chunk(self, ends: Array, relation: Array) -> Array:
         shared, usual = traits(self.nodes, *ends), self.examples.traits[:, relation]
         nearest, edges = self.observed.nearest(ends, relation), self.graph.edge_counts[relation]
+        lead, few = np.zeros(len(relation), np.float32), edges < max(KNOTS)
+        if few.any():
+            lead[few] = self.described.lead(ends[:, few], relation[few]) / 4
         columns = [self.described(ends, relation, shared[0])]
         for side in (0, 1):
             columns += [self.observed.end(side, ends[side], relation, ends[1 - side]), nearest[side]]
             columns += [2 * shared[1 + side], 2 * usual[1 + side]]
         columns += [
             np.log1p(np.minimum(edges, 1000)) / 4,
+            lead,
             self.graph.symmetric[relation],
             self.examples.type_odds(ends, relation),
         ]
