@@ -1,4 +1,4 @@
-"""Every setting, with its default. docs/settings.md lists them for users."""
+"""Every setting, with its default. recipes/default.yaml explains them."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -2,11 +2,8 @@
 
 python eval/benchmarks/ranking.py DATA [--seeds 3]
 
-CoDEx-S shares facts with Wiki27K and FB15k-237, so its model trains on WordNet and NL-100. That of NL-100 trains on
-WordNet and CoDEx-S. The leakage check is run against each target.
+Each seed is the default model, trained on the bundled WordNet slice alone. The leakage check is run against each target.
 """
-
-import json
 
 import numpy as np
 from common import Results, arguments, trained, vectors_of
@@ -22,18 +19,19 @@ from higpt_kit.graph.splits import make_split
 from higpt_kit.graph.store import TEST
 from higpt_kit.tasks import metrics
 
+# CoDEx-S has relations called member_of and part_of too, so the model does not train on WordNet's.
+HOLDOUT = "holdout={valid: [ingredient_of, instance_of, topic], test: [member_of, part_of]}"
+
 
 def main() -> None:
     args, results = arguments(__doc__), Results()
-    for target, other in (("nl-100", "codex-s"), ("codex-s", "nl-100")):
-        graph = unmerged(args.data / target)
-        edges = graph.edges[graph.edges.split == TEST]
-        # The bundled graph holds out a relation of that name, which CoDEx-S has too.
-        also = {"graph": str(args.data / other), "without": ["member_of"] * (other == "codex-s")}
-        for seed in range(args.seeds):
-            config, data, engines = trained([f"also={json.dumps([also])}", f"seed={seed}", *args.settings])
+    for seed in range(args.seeds):
+        config, data, engines = trained([HOLDOUT, f"seed={seed}", *args.settings])
+        for target in ("codex-s", "nl-100"):
+            graph = unmerged(args.data / target)
             all_new = make_split(graph, HeldOut(test=tuple(graph.relation_index)), seed)
             audit(Consumed(planned_record(data, config), all_new), engines.encoder, [], ()).require_clean()
+            edges = graph.edges[graph.edges.split == TEST]
             scorer = engines.scorer(context_of(graph), vectors_of(engines, graph))
             for system, found in ranks(
                 graph, rank_questions(graph, edges), scorer, Controls(scorer.context, scorer.vectors)

@@ -137,7 +137,14 @@ class Controls:
             )
         if judging:
             yield "pair_cosine", dots(text, at[0], text, at[1])
-            yield "common_neighbours", (self._links[source] * self._links[target]).sum(axis=1)
+            yield "common_neighbours", self._common_neighbours(source, target)
+
+    def _common_neighbours(self, source: Array, target: Array) -> Array:
+        """Looked up from the end with fewer, so that a hub costs nothing."""
+        degree = self.context.adjacency.degree
+        smaller, larger = np.where(degree[source] <= degree[target], [source, target], [target, source])
+        pair, middle = self._links[smaller].nonzero()
+        return np.bincount(pair, self._links[larger[pair], middle] if len(pair) else None, len(source))
 
     def _popularity(self, nodes: Array, arm: Array) -> Array:
         """How often a node is that end of the relation; its degree breaks ties."""

@@ -81,8 +81,8 @@ class PairEvidenceHead(nn.Module):
         moved = self.shift[..., :-1].square().sum(dim=(1, 2))
         return moved[:-1].sum() + 0.01 * moved[-1]
 
-    def forward(self, evidence: Tensor) -> Tensor:
-        """From [..., figures] to [..., 4]."""
+    def forward(self, evidence: Tensor, trust: Tensor | float = 1.0) -> Tensor:
+        """From [..., figures] to [..., 4]. `trust` scales what the perceptron adds to ranking."""
         words, source, target, pair = evidence.split(WIDTHS, dim=-1)
         near = _nearness(pair[..., :1], list(KNOTS))
         figures = torch.cat([words, source + target, pair, torch.ones_like(pair[..., :1])], dim=-1)
@@ -95,7 +95,8 @@ class PairEvidenceHead(nn.Module):
         said = (words @ self.prior[0, 0, : len(WORDS)])[..., None] / 5
         both = torch.stack([torch.cat([*ends, pair, said], dim=-1) for ends in ((source, target), (target, source))])
         added, enough = self.correct(both), near[..., -1] + 0.3 * near[..., -2]
-        ranks = (fit / 2 + link).detach() + 3 * added[..., 2]
+        # Linking is learnt against ends drawn by frequency, so frequency is what it lacks for ranking.
+        ranks = 5 * both[..., 0] + (fit / 2 + link).detach() + 3 * trust * added[..., 2]
         fit, link = fit + enough * added[..., 0].mean(dim=0), link + enough * added[..., 1].mean(dim=0)
         # A relation holds if the two are linked, and by this relation: the log-odds of that product.
         weights = near @ (fit.new_tensor(JUDGING) + 0.5 * self.judging)

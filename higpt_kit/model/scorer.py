@@ -18,6 +18,7 @@ from higpt_kit.tasks.questions import Questions
 _NODES = 2048  # encoded at once
 _TRIPLES = 32_768
 _CELLS = 1 << 20  # questions × candidates classified at once
+_NEW_RELATION_TRUST = 0.5  # half of what ranking learnt carries over to other relations and graphs
 _TASKS = {INFER: "infer", JUDGE: "judge", RANK_SOURCE: "rank", RANK_TARGET: "rank"}
 
 
@@ -62,7 +63,8 @@ class Scorer:
         for start in range(0, len(source), _TRIPLES):
             rows = np.arange(start, min(start + _TRIPLES, len(source)))
             triples, familiar = (source[rows], relation[rows], target[rows]), self.familiar_relations[relation[rows]]
-            found = model.pair_head(tensor(self.pair_evidence(*triples), model)).cpu()
+            trust = np.where(familiar, 1, _NEW_RELATION_TRUST).astype(np.float32)
+            found = model.pair_head(tensor(self.pair_evidence(*triples), model), tensor(trust, model)).cpu()
             if (gate := self._setting("correction", task, familiar)).any():
                 found[gate > 0] += torch.as_tensor(gate[gate > 0, None]) * self._correction(
                     *(part[gate > 0] for part in (*triples, cutoff[rows]))

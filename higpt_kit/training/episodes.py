@@ -49,7 +49,7 @@ class PairRows(Rows):
     ends: Array  # [edges, slots, 2]
     relation: Array  # [edges, slots]
     real: Array  # [edges, slots]
-    log_chance: Array  # [edges, slots] of drawing each replacement
+    log_chance: Array  # [edges, slots] of drawing the true end and each replacement
     side: Array  # [edges] the end that is replaced
     evidence: Array  # [edges, slots, figures]
 
@@ -102,7 +102,7 @@ class EpisodeMaker:
         real[:, LISTED] = has_listed = self.listed.edge_counts[asked.relation] > 0
         ends[has_listed, LISTED] = np.stack(edge_like(self.listed, asked.relation[has_listed], rng), axis=1)
         side, log_chance = rng.integers(2, size=len(asked)), np.zeros(real.shape, np.float32)
-        replaced, log_chance[:, REPLACED:] = self._replacements(context.adjacency, asked, side, rng)
+        replaced, log_chance[:, [0, *range(REPLACED, SLOTS)]] = self._replacements(context.adjacency, asked, side, rng)
         ends[np.arange(len(asked)), REPLACED:, side] = replaced
         real[:, 1:] &= is_false(known, ends[..., 0], relation, ends[..., 1])[:, 1:]
 
@@ -130,9 +130,7 @@ class EpisodeMaker:
     def _replacements(
         self, visible: Adjacency, asked: Edges, side: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        """[edges, replacements] nodes, and the log of the chance of drawing each, which the ranking loss
-        divides out.
-        """
+        """[edges, replacements] nodes; and the log of the chance of drawing the true end, and then each of them."""
         known, each = self.known, (SLOTS - REPLACED) // 3
         old, kept = np.where(side, asked.target, asked.source), np.where(side, asked.source, asked.target)
         usual = np.where(side[:, None], *edge_like(known, np.tile(asked.relation[:, None], each), rng)[::-1])
@@ -148,10 +146,12 @@ class EpisodeMaker:
         )
 
         arm = np.where(side, self.adjacency.backward(asked.relation), 2 * asked.relation)[:, None]
-        chance = self.adjacency.count(self.adjacency.group(drawn, arm)) / self.adjacency.arm_size[arm]
+        drawn = np.hstack([old[:, None], drawn])
+        others = self.adjacency.count(self.adjacency.group(drawn, arm)) - (drawn == old[:, None])  # but the asked edge
+        chance = others / np.maximum(self.adjacency.arm_size[arm] - 1, 1)
         kind = known.nodes.type
         chance += (kind[drawn] == kind[old, None]) / known.nodes.by_type[1][kind[old, None]]
         if len(owner):
             links = visible.matrix()[np.repeat(middle, drawn.shape[1]), drawn[owner].ravel()].reshape(len(owner), -1)
             np.add.at(chance, owner, links / (visible.degree[middle] * middles[owner])[:, None])
-        return drawn, np.log(chance / 3 + 1e-12)
+        return drawn[:, 1:], np.log(chance / 3 + 1e-12)

@@ -54,10 +54,9 @@ def tuned_on(
     config, language = engines.config, engines.get_language(True)
     tuned = replace(engines, get_language=lambda _: language)
     if rows := list(example_rows(tuned, graph, vectors, edges, nodes, tap)):
-        accelerator = Accelerator()
         stage = tune_stage(
-            language, Dataset.from_list(rows).shuffle(seed=config.seed), config, config.adapt, accelerator
+            language, Dataset.from_list(rows).shuffle(seed=config.seed), config, config.adapt, slice(None)
         )
         with TemporaryDirectory() as folder:
-            Loop(accelerator, config, Path(folder)).fit(replace(stage, name="adapt", shared=False))
+            Loop(Accelerator(), config, Path(folder), alone=True).fit(replace(stage, name="adapt", shared=False))
     return tuned

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from datasets import Dataset
 from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
@@ -135,14 +134,12 @@ def instruction_count(config: Config) -> int:
     return tune.examples or tune.steps * tune.batch_size * tune.accumulation
 
 
-def tune_stage(
-    language: Language, examples: Dataset, config: Config, schedule: Schedule, accelerator: Accelerator
-) -> Stage:
-    """`batch_size` is for all processes together, so their number does not change what is learnt."""
+def tune_stage(language: Language, examples: Dataset, config: Config, schedule: Schedule, own: slice) -> Stage:
+    """`batch_size` is for all processes together, and `own` is this one's part of a batch."""
     order = _shuffled(len(examples), schedule, config.seed, "tune")
 
     def batch(number: int) -> list[tuple[Prompt, int]]:
-        rows = examples.select(order(number)[accelerator.process_index :: accelerator.num_processes]).to_list()
+        rows = examples.select(order(number)[own]).to_list()
         return [
             (
                 to_prompt(

@@ -48,8 +48,9 @@ def pace(step: int, steps: int, warmup: float) -> float:
 
 
 class Loop:
-    def __init__(self, accelerator: Accelerator, config: Config, folder: Path) -> None:
-        self.accelerator, self.config, self.folder = accelerator, config, folder
+    def __init__(self, accelerator: Accelerator, config: Config, folder: Path, alone: bool = False) -> None:
+        """`alone` is for work that one process does while any others have finished."""
+        self.accelerator, self.config, self.folder, self.alone = accelerator, config, folder, alone
         self.states: dict[str, State] = {}
 
     def fit(self, stage: Stage) -> None:
@@ -58,7 +59,8 @@ class Loop:
         parameters, optimizer = _optimiser(stage)
         path = self.folder / f"{stage.name}.safetensors"
         state = self.states[stage.name] = _restore(path, parameters, optimizer) if path.exists() else State()
-        self.accelerator.wait_for_everyone()
+        if not self.alone:
+            self.accelerator.wait_for_everyone()
         wrapped = self.accelerator.prepare_model(module) if stage.shared and state.step < stage.steps else module
         if state.step == 0:
             self._validate(stage, state, parameters)
@@ -81,7 +83,7 @@ class Loop:
                 )
                 saved = time.monotonic()
         _assign(parameters, state.best)
-        if not stage.shared:
+        if not stage.shared and not self.alone:  # rounding may have set the processes apart
             _assign(parameters, broadcast({name: value.data for name, value in parameters.items()}))
         module.eval()
 

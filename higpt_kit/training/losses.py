@@ -27,9 +27,9 @@ def pair_losses(scores: Tensor, rows: PairRows) -> dict[str, Tensor]:
     judged = scores[..., JUDGE]
     judge = (functional.softplus(-judged[:, 0]) + (share * functional.softplus(judged)).sum(dim=1)) / 2
 
-    # Dividing by the chance of drawing each replacement makes their sum an estimate of the sum over all nodes.
-    offset = np.where(real, -rows.log_chance[:, :slots] - np.log(slots - REPLACED), _NEVER).astype(np.float32)
-    offset[:, 0], offset[:, 1:REPLACED] = 0, _NEVER
+    # Sampled softmax: dividing by each end's chance of being drawn makes it estimate the softmax over all nodes.
+    offset = np.where(real, -rows.log_chance[:, :slots], _NEVER).astype(np.float32)
+    offset[:, 1:REPLACED] = _NEVER
     side = torch.as_tensor(rows.side, device=device)
     ranked = scores[torch.arange(len(rows)), :, RANK_SOURCE + side] + torch.as_tensor(offset, device=device)
     inferred = scores[..., INFER].masked_fill(~torch.as_tensor(real, device=device), _NEVER)[:, : OTHER_RELATIONS.stop]

@@ -122,7 +122,7 @@ class Training:
                 self._instructions(engines, self.recorder.tap("tune")),
                 config,
                 config.tune,
-                self.job.accelerator,
+                slice(self.job.accelerator.process_index, None, self.job.accelerator.num_processes),
             )
             self.loop.fit(stage)
         seen = stage.steps * config.tune.batch_size * config.tune.accumulation
@@ -182,7 +182,7 @@ def train(job: Job, folder: Path) -> None:
     if accelerator.is_main_process:
         workspace.begin(folder, job.config, job.data.fingerprint())
     accelerator.wait_for_everyone()
-    accelerator.project_configuration.set_directories(str(folder))
+    accelerator.project_configuration.logging_dir = str(folder)
     accelerator.init_trackers("logs")
     training = Training(job, folder)
     engines = training.graph_side()

@@ -66,3 +66,13 @@ def test_a_symmetric_relation_scores_alike_both_ways(encoder):
         head(torch.tensor(found(a, first * 0, b)))[:, [INFER, JUDGE]] for a, b in ((first, second), (second, first))
     )
     torch.testing.assert_close(there, back, atol=1e-3, rtol=0)
+
+
+def test_the_support_of_a_triple_is_the_edges_behind_its_rules(encoder):
+    some = np.arange(10)
+    edges = Edges.of(some, some * 0 + 1, some * 0 + 20) + Edges.of(some, some * 0 + 2, some * 0 + 21)[1:]
+    edges += Edges.of(np.array([0]), np.array([3]), np.array([25]))  # which has nothing to do with it
+    found = evidence(replace(random_graph(0), edges=edges), encoder)
+    entries, weights = found.support(0, 2, 21)
+    assert found.examples.adjacency.other[entries[weights > 0]].tolist() == [20]
+    assert weights.max() == pytest.approx(9 / (10 + 3))

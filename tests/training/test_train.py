@@ -166,3 +166,8 @@ def test_every_relation_is_in_every_batch_or_takes_its_turn():
     assert set(relation[batches.draw(12, 0, rng)]) == set(range(10))
     assert {each for turn in range(3) for each in relation[batches.draw(4, turn, rng)]} == set(range(10))
     assert batches.weights[900] / batches.weights[0] == pytest.approx(10)
+
+
+def test_a_tracker_logs_into_the_run(train):
+    (events,) = (train("trackers=tensorboard") / "logs").glob("events.*")
+    assert b"tune/answer" in events.read_bytes() and b"pretrain/contrast" in events.read_bytes()

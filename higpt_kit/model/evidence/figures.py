@@ -25,6 +25,7 @@ WORDS = {  # from the relation's description
     "roles_alike": (0.2, 0),
 }
 END = {  # once for the source and once for the target
+    "expected": (0, 0),  # first, as ranking starts from it
     "count": (0.2, 0),
     "has_one": (0, -0.2),
     "share": (0.05, -0.05),

@@ -36,7 +36,7 @@ PRIOR = {
 SUPPORT = (
     7  # further columns, which say how much stands behind the figures; the last places the question among the knots
 )
-MAX_CELLS = 200_000_000  # nodes × labels
+MAX_CELLS = 100_000_000  # nodes × labels
 _FITTED = 20_000  # the most nodes that a regression is fitted on
 _STEPS = 8
 
@@ -142,10 +142,10 @@ class LabelEvidence:
         """A node's adjacency entries, each with its weight in the averages times how far it speaks for the label."""
         adjacency = self.context.adjacency
         entries = adjacency.start[node] + np.arange(adjacency.degree[node])
-        other = adjacency.other[entries]
-        return entries, self.closeness[entries] / (self.closeness[entries].sum() + 0.01) * (
-            self.beliefs[other, label] + self.near_votes[other, label]
-        ) / 2
+        other, rivals = adjacency.other[entries], self.graph.label_type == self.graph.label_type[label]
+        by_text = softmax(np.where(rivals, self.scores[0][other], -np.inf), axis=1)[:, label]
+        speaks = (self.beliefs[other, label] + self.near_votes[other, label] + by_text) / 3
+        return entries, speaks * self.closeness[entries] / (self.closeness[entries].sum() + 0.01)
 
     def __call__(self, questions: Questions) -> Array:
         """[questions, places, len(PRIOR) + SUPPORT].

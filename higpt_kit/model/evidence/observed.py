@@ -35,7 +35,7 @@ class Observed:
         self.arm_shares = unit(self.arm_shares)
 
     def end(self, side: int, node: Array, relation: Array, partner: Array) -> Array:
-        """[triples, 18]: how well `node` suits this end of the relation, and suits `partner`."""
+        """[triples, 19]: how well `node` suits this end of the relation, and suits `partner`."""
         adjacency, arms = self.adjacency, self.examples.arms
         arm, other_arm = arms[side, relation], arms[1 - side, relation]
         group = adjacency.group(node, arm)
@@ -45,7 +45,11 @@ class Observed:
         toward, focus = dots(self.nodes.white[nodes], at, prototypes, local), np.linalg.norm(prototypes, axis=1)[local]
         held = adjacency.profile[nodes].sign().toarray()
         breadth = np.sqrt(np.maximum(held.sum(axis=1), 1))[at]
+        # An end repeats an earlier one as often as it has so far (Good-Turing); otherwise it is any node of its type.
+        edges, of_type = adjacency.arm_size[arm], adjacency.graph.nodes.by_type[1][adjacency.graph.nodes.type[node]]
+        repeat = (self.repeats[arm] * edges + 0.2 * has_edges) / (edges + 1)
         figures = [
+            np.log(repeat * count / np.maximum(edges, 1) * of_type + 1 - repeat) / 5,
             np.log1p(count) / 2,
             count > 0,
             has_edges * np.log((count + 0.1) / (adjacency.arm_size[arm] + 1)) / 5,
