@@ -2,7 +2,7 @@
 
 python eval/benchmarks/ranking.py DATA [--seeds 3]
 
-Each seed is the default model, trained on the bundled WordNet slice alone. The leakage check is run against each target.
+Each seed is the default model, trained on the bundled WordNet slice alone. The leakage check runs on each target.
 """
 
 import numpy as np

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from higpt_kit.model.evidence import labels
-from higpt_kit.model.evidence.figures import BLIND, END, JUDGING, KNOTS, PAIR, WIDTHS, WORDS
+from higpt_kit.model.evidence.figures import BLIND, END, JUDGING, KNOTS, LINK_WITHOUT_EDGES, PAIR, WIDTHS, WORDS
 
 INFER, JUDGE, RANK_SOURCE, RANK_TARGET = range(4)  # the pair head's outputs
 
@@ -58,7 +58,6 @@ class PairEvidenceHead(nn.Module):
     """
 
     prior: Tensor  # [knots, 2, figures + 1]
-    blind: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,11 +67,10 @@ class PairEvidenceHead(nn.Module):
         for words, observed, *biases in KNOTS.values():
             factor = torch.where(from_words, words, torch.where(blind, 1.0, observed))
             prior.append(torch.cat([weights * factor, torch.tensor(biases)[:, None]], dim=1))
+        prior[0][1] = torch.tensor([LINK_WITHOUT_EDGES.get(name, 0.0) for name in (*figures, "bias")])
         self.register_buffer("prior", torch.stack(prior))
-        self.register_buffer("blind", blind.nonzero()[:, 0])
         self.shift = nn.Parameter(torch.zeros_like(self.prior))
         self.judging = nn.Parameter(torch.zeros(len(KNOTS), 3))
-        self.link = _mlp(len(self.blind), 16, 1)
         self.log_scale = nn.Parameter(torch.zeros(len(KNOTS), 2))
         self.correct = _mlp(2 * len(END) + len(PAIR) + 1, 64, 32, 3)
 
@@ -89,7 +87,6 @@ class PairEvidenceHead(nn.Module):
         at_knots = (figures @ (self.prior + 0.3 * self.shift).flatten(0, 1).T).unflatten(-1, (-1, 2))
         at_knots = at_knots * (0.3 * self.log_scale).exp()
         fit, link = (near[..., None] * at_knots).sum(dim=-2).unbind(dim=-1)
-        link = link + near[..., 0] * self.link(figures[..., self.blind])[..., 0]
 
         # One network reads each triple from both ends.
         said = (words @ self.prior[0, 0, : len(WORDS)])[..., None] / 5

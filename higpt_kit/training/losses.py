@@ -14,7 +14,7 @@ _NEVER = -1e4
 _KIND = np.zeros(SLOTS, np.int64)
 _KIND[OTHER_RELATIONS], _KIND[REVERSED], _KIND[LISTED] = 1, 2, 3
 _KIND[REPLACED:] = 4 + np.arange(SLOTS - REPLACED) % 3
-_SHARES = np.array([0, 0.45, 0.07, 3.0, 0.35, 0.08, 0.05], np.float32)
+_SHARES = np.array([0, 0.7, 0.07, 3.5, 0.3, 0.08, 0.05], np.float32)
 
 
 def pair_losses(scores: Tensor, rows: PairRows) -> dict[str, Tensor]:

@@ -52,6 +52,7 @@ END = {  # once for the source and once for the target
 PAIR = {
     "log_edges": (0, 0),  # these two come first, as the pair head looks them up
     "lead_over_rivals": (0, 0),
+    "surroundings_cosine": (0, 0),  # only for a relation with no edges
     "symmetric": (0, 0),
     "type_odds": (0.6, 0),
     "cosine": (0, 0.9),
@@ -95,4 +96,7 @@ BLIND = {
 # the factor on the rest that depends on the relation, and the biases of the two scores.
 KNOTS = {0: (1.4, 0.0, 0.0, 0.0), 1: (1.15, 1.0, 1.3, 1.1), 6: (0.9, 1.3, 0.6, 1.0), 50: (0.75, 1.45, -0.15, 1.2)}
 # At the same numbers, for judging: the weights of the first score and of the lead over rivals, and a bias.
-JUDGING = ((0.2, 3.0, 2.0), (0.6, 2.0, 1.0), (0.9, 1.0, 0.5), (1.0, 0.0, 0.0))
+JUDGING = ((0.2, 3.0, 1.3), (0.6, 2.0, 1.0), (0.9, 1.0, 0.5), (1.0, 0.0, 0.0))
+# With no edges at all, these weights and this bias alone say whether two nodes are linked.
+LINK_WITHOUT_EDGES = {"surroundings_cosine": 1.2, "cosine": 0.5, "spelling": 0.3, "named_by_other_end": 0.4}
+LINK_WITHOUT_EDGES |= {"paths": 0.3, "linked": 1.3, "loop": -3, "bias": -1.2}

@@ -1,8 +1,9 @@
 """All the evidence about triples, as one matrix."""
 
 import numpy as np
+from scipy import sparse
 
-from higpt_kit.arrays import Array, max_by
+from higpt_kit.arrays import Array, dots, max_by, unit
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.model.evidence.described import Described
 from higpt_kit.model.evidence.examples import Examples, traits
@@ -11,6 +12,7 @@ from higpt_kit.model.evidence.observed import Observed
 from higpt_kit.model.evidence.paths import Paths
 from higpt_kit.model.vectors import Vectors
 
+_NEIGHBOURS = 32
 _CHUNK = 32_768
 
 
@@ -45,6 +47,9 @@ class PairEvidence:
         lead, few = np.zeros(len(relation), np.float32), edges < max(KNOTS)
         if few.any():
             lead[few] = self.described.lead(ends[:, few], relation[few]) / 4
+        around = np.zeros(len(relation), np.float32)
+        if not edges.all():
+            around[edges == 0] = 3 * self._surroundings_cosine(ends[:, edges == 0])
         columns = [self.described(ends, relation, shared[0])]
         for side in (0, 1):
             columns += [self.observed.end(side, ends[side], relation, ends[1 - side]), nearest[side]]
@@ -52,6 +57,7 @@ class PairEvidence:
         columns += [
             np.log1p(np.minimum(edges, 1000)) / 4,
             lead,
+            around,
             self.graph.symmetric[relation],
             self.examples.type_odds(ends, relation),
         ]
@@ -59,3 +65,14 @@ class PairEvidence:
             columns += [3 * shared[trait], 3 * usual[trait], 3 * (edges > 0) * np.abs(shared[trait] - usual[trait])]
         columns += [ends[0] == ends[1], nearest[2], self.paths(ends[0], relation, ends[1])]
         return np.column_stack(columns)
+
+    def _surroundings_cosine(self, ends: Array) -> Array:
+        """Of the two ends' texts, each blended with that of its neighbours; hubs and crowded relations count less."""
+        adjacency, (nodes, at) = self.examples.adjacency, np.unique(ends, return_inverse=True)
+        owner, entry = adjacency.of_nodes(nodes, _NEIGHBOURS)
+        other = adjacency.other[entry]
+        weight = 1 / np.sqrt(adjacency.count(adjacency.entry_group[entry])) / np.log(2 + adjacency.degree[other])
+        near = sparse.csr_array((weight.astype(np.float32), (owner, other)), shape=(len(nodes), adjacency.size))
+        blended = unit(self.nodes.centred[nodes] + 0.7 * unit(near @ self.nodes.centred))
+        source, target = at.reshape(ends.shape)
+        return dots(blended, source, blended, target)
