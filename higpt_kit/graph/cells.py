@@ -16,6 +16,10 @@ _SPLITS |= dict.fromkeys(("valid", "validation", "val", "dev"), VALID)
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.I)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# Thousands marks that can't be decimal marks: spaces or apostrophes; several; or one beside a decimal mark.
+_GROUPED = re.compile(
+    r"[+-]?[1-9]\d{0,2}(?:([ \xa0\u202f'])\d{3}|([.,])\d{3}(?=[.,]))(?:(?:\1|\2)\d{3})*(?:(?!\2)[.,](\d+))?"
+)
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})\b")
 
 
@@ -88,6 +92,10 @@ def _numbers(table: Table, name: str, values: Sequence[str], code: Array) -> Arr
     numbers = np.full(len(values), np.nan)
     for index, value in enumerate(values):
         if value.casefold() in _MISSING:
+            continue
+        if grouped := _GROUPED.fullmatch(value):
+            whole = value[: grouped.start(3) - 1] if grouped[3] else value
+            numbers[index] = float(f"{re.sub(r'[^0-9-]', '', whole)}.{grouped[3] or 0}")
             continue
         if not _NUMBER.fullmatch(value):
             table.refuse(code == index, f"{name} {value!r} is not a plain number. Write it as 1234.5.")

@@ -165,6 +165,8 @@ def _read_labels(
 def _read_edges(table: Table, node_table: Table, graph: Graph, source: Document | None) -> tuple[Edges, bool]:
     names, code = table.codes("relation")
     for index, name in enumerate(names):
+        if not name:
+            table.refuse(code == index, "the relation is empty. Fill it in, or remove a row that is no edge.")
         if name not in graph.relation_index:
             remedy = f"Describe it under `relations:`. {suggest(name, graph.relation_index)}"
             table.refuse(code == index, f"relation {name!r} is missing from the relation table. {remedy}")
@@ -183,6 +185,8 @@ def _find_ends(table: Table, side: str, node_table: Table, nodes: Nodes) -> Arra
     if (end < 0).any():
         kind, name = (table.cell(f"{side}_{column}", int(end.argmin())) for column in ("type", "id"))
         remedy = "Add the node or remove the edge." if kind in nodes.types else suggest(kind, nodes.types)
+        if kind in nodes.types and name in nodes.by_id:
+            remedy = f"The node with that id has type {nodes.key(nodes.by_id[name][0])[0]!r}."
         table.refuse(end < 0, f"the {side} {name!r} of type {kind!r} is no node of {node_table.path.name}. {remedy}")
     return end
 
@@ -190,10 +194,15 @@ def _find_ends(table: Table, side: str, node_table: Table, nodes: Nodes) -> Arra
 def _check_end_types(table: Table, edges: Edges, graph: Graph, source: Document) -> None:
     if (misfit := ~graph.fits(edges.source, edges.relation, edges.target)).any():
         edge = edges[misfit][:1]
-        name = graph.relations[edge.relation[0]].name
+        entry = graph.relations[edge.relation[0]]
+        name = entry.name
         kinds = " to ".join(repr(graph.nodes.key(end[0])[0]) for end in (edge.source, edge.target))
         cause = f"{name} goes from {kinds} here, which its entry ({source.where('relations', name)}) does not allow."
-        table.refuse(misfit, f"{cause} Swap the ends, or change the entry's `source` and `target`.")
+        table.refuse(
+            misfit,
+            f"{cause} Swap the ends, or change the entry's source {list(entry.source)} and target "
+            f"{list(entry.target)}.",
+        )
 
 
 def merge_repeats(graph: Graph, edges: Edges) -> Edges:
@@ -201,10 +210,10 @@ def merge_repeats(graph: Graph, edges: Edges) -> Edges:
     if not len(edges):
         return edges
     keys = graph.keys(edges.source, edges.relation, edges.target)
-    order = np.argsort(keys, kind="stable")
+    order = np.argsort(keys)
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     return replace(
-        edges[order[starts]],
+        edges[np.minimum.reduceat(order, starts)],
         split=np.minimum.reduceat(edges.split[order], starts),
         time=np.fmin.reduceat(edges.time[order], starts),
         weight=np.add.reduceat(edges.weight[order], starts),

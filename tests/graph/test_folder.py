@@ -158,3 +158,19 @@ def test_the_bundled_graph():
     assert connected_components(Adjacency(graph).matrix())[0] == 1
     assert np.mean(graph.label_split == TRAIN) == pytest.approx(0.1, abs=0.001)
     assert all(getattr(relation, name) not in (None, ()) for relation in graph.relations for name in Entry.model_fields)
+
+
+@pytest.mark.parametrize(
+    ("typed", "weight"),
+    [
+        ("1,200.25", 1200.25),
+        ("1.200,25", 1200.25),
+        ("1\xa0200,25", 1200.25),
+        ("1 200", 1200),
+        ("1,200,000", 1.2e6),
+        ("1.200", 1.2),
+    ],
+)
+def test_numbers_that_can_mean_one_thing(tmp_path, typed, weight):
+    graph = load_graph(folder_with(tmp_path, edges=f'{HEADER}user,knows,user,007,NA,,,"{typed}"\n'))
+    assert graph.edges.weight[0] == pytest.approx(weight)

@@ -50,6 +50,8 @@ def fill(table: Table, template: str) -> pa.ChunkedArray:
     parts = SLOT.split(template)
     if len(parts) == 1:
         return pa.chunked_array([pa.repeat(template, len(table))])
+    if len(parts) == 3 and not parts[0] + parts[2]:
+        return table.columns[parts[1]]
     pieces = [
         pc.if_else(
             pc.equal(table.columns[name], ""), "", pc.binary_join_element_wise(lead, table.columns[name], tail, "")
