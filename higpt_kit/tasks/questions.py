@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -54,10 +54,8 @@ class Questions:
         return len(self.source)
 
     def __getitem__(self, which: Array | slice) -> Self:
-        arrays = {column.name: getattr(self, column.name) for column in fields(self)}
-        return type(self)(
-            **{name: part[which] if isinstance(part, np.ndarray) else part for name, part in arrays.items()}
-        )  # type: ignore[arg-type]
+        parts: dict[str, Any] = {column.name: getattr(self, column.name) for column in fields(self)}
+        return type(self)(**parts | {name: part[which] for name, part in parts.items() if isinstance(part, np.ndarray)})
 
     @property
     def real(self) -> Array:

@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from higpt_kit.arrays import Array, generator
+from higpt_kit.graph.record import Tap
 from higpt_kit.graph.store import Graph
 from higpt_kit.inference.engines import Engines, fuse
 from higpt_kit.model.graph_model import Calibration, Weights
@@ -20,12 +21,12 @@ _KNOWLEDGE_DOUBT = 100
 _DOUBT = 2  # the summed loss, in nats, that trusting the LLM alone would have to save
 
 
-def _questions(engines: Engines, source: Source, new: Array) -> Iterator[tuple[bool, Scorer, Questions]]:
+def _questions(engines: Engines, source: Source, new: Array, tap: Tap) -> Iterator[tuple[bool, Scorer, Questions]]:
     known: Graph = source.graph
     (edges, *_), labels = validation_rounds(known, new, source.seed)
     rng, most = generator(source.seed, "fusion"), engines.config.tune.validation
-    yield True, engines.scorer(labels.graph, source.vectors, labels.horizon), labels.asked[: 2 * most]
-    scorer = engines.scorer(edges.graph, source.vectors)
+    yield True, engines.scorer(labels.graph, source.vectors, labels.horizon, tap), labels.asked[: 2 * most]
+    scorer = engines.scorer(edges.graph, source.vectors, tap=tap)
     for familiar in (True, False):
         pool = (new != familiar) & (known.edge_counts > 0)
         asked = edges.asked[rng.permutation(np.flatnonzero(pool[edges.asked.relation]))]
@@ -34,8 +35,8 @@ def _questions(engines: Engines, source: Source, new: Array) -> Iterator[tuple[b
         yield familiar, scorer, judge_questions(known, asked[: most // 2][found], false[found])
 
 
-def calibrate_llm(engines: Engines, source: Source, new: Array) -> Calibration:
-    sets = [found for found in _questions(engines, source, new) if len(found[2])]
+def calibrate_llm(engines: Engines, source: Source, new: Array, tap: Tap) -> Calibration:
+    sets = [found for found in _questions(engines, source, new, tap) if len(found[2])]
     requests = [engines.request(scorer, asked, scorer.scores(asked)) for _, scorer, asked in sets]
     # Consequences need no graph, so they are the LLM's.
     calibration = engines.calibration.with_weights("consequence", True, llm_share=1).with_weights(

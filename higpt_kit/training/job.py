@@ -61,8 +61,11 @@ class Data:
 
 def load_data(config: Config) -> Data:
     graph, holdout = load_graph(config.graph, config.relations), config.holdout
-    if config.start_from and holdout == "auto":  # a new draw would test on what the earlier run trained on
-        holdout = Run.open(config.start_from).manifest.held_out.among(graph.relation_index)
+    if config.start_from:
+        earlier = Run.open(config.start_from).manifest
+        graph = earlier.additions.join(graph)
+        if holdout == "auto":  # a new draw would test on what the earlier run trained on
+            holdout = earlier.held_out.among(graph.relation_index)
     split = make_split(graph, holdout, config.seed)
     others: list[Graph] = []
     for number, other in enumerate(config.also, 2):

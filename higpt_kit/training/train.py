@@ -20,6 +20,7 @@ from higpt_kit.graph.context import Context
 from higpt_kit.graph.record import VALIDATION, Record, Recorder, Tap
 from higpt_kit.graph.store import VALID
 from higpt_kit.inference import run_folder
+from higpt_kit.inference.additions import Additions
 from higpt_kit.inference.engines import Engines
 from higpt_kit.inference.run_folder import Manifest
 from higpt_kit.instructions.mixer import Mixer, apportion
@@ -147,7 +148,9 @@ class Training:
     def finish(self, engines: Engines) -> None:
         job = self.job
         with self._timed("calibrate", "Calibrating"):
-            engines = replace(engines, calibration=calibrate_llm(engines, self.validation, self.new))
+            engines = replace(
+                engines, calibration=calibrate_llm(engines, self.validation, self.new, self.recorder.tap(VALIDATION))
+            )
         manifest = Manifest(
             version=__version__,
             graph=job.data.split.graph.name,
@@ -164,6 +167,7 @@ class Training:
             ),
             held_out=job.data.split.held_out,
             calibration=engines.calibration,
+            additions=job.earlier.manifest.additions if job.earlier else Additions(),
             cost=self.cost,
             notes=tuple(self.notes),
         )

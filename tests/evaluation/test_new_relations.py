@@ -190,3 +190,12 @@ def test_a_probe_stands_beside_the_last_one(higpt, quick, tmp_path):
         == [row["value"] for row in first["rows"]]
         != [row["value"] for row in second["rows"]]
     )
+
+
+def test_training_on_from_an_adapted_run_keeps_its_examples(run, train, tmp_path):
+    model = HiGPT.from_pretrained(run)
+    model.add_relation("mentors", "Teaches.", examples=[("u1", "u4"), ("u4", "u7"), ("u7", "u10")])
+    model.save_pretrained(tmp_path / "added")
+    later = HiGPT.from_pretrained(train(f"start_from={tmp_path / 'added'}"))
+    assert later.graph.edge_counts[later.graph.relation_index["mentors"]] == 3
+    assert "mentors: Teaches." in Run.open(later.folder).manifest.calibration.familiar

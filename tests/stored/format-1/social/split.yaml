@@ -1,0 +1,6 @@
+valid:
+- blocks
+test:
+- likes
+- reports
+- replies
