@@ -14,6 +14,7 @@ from higpt_kit.evaluation.leakage.audit import Audit, audit, planned_record
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.graph.record import Record
 from higpt_kit.inference.run_folder import RECORD, Run
+from higpt_kit.model.pretrained import repeatable
 from higpt_kit.model.text_encoder import TextEncoder, encoder_for
 from higpt_kit.progress import log
 from higpt_kit.training import workspace
@@ -55,6 +56,6 @@ def _train(config: Config, data: Data, accelerator: Accelerator, folder: Path) -
     log.info("Loading the models")
     job = prepare(config, data, accelerator)
     check_split(config, data, job.encoder).require_clean()
-    with workspace.locked(folder) if accelerator.is_main_process else nullcontext():
+    with workspace.locked(folder) if accelerator.is_main_process else nullcontext(), repeatable(accelerator.device):
         log.info("Training into %s", folder)
         train(job, folder)

@@ -80,7 +80,7 @@ class PairEvidenceHead(nn.Module):
         return moved[:-1].sum() + 0.01 * moved[-1]
 
     def forward(self, evidence: Tensor, trust: Tensor | float = 1.0) -> Tensor:
-        """From [..., figures] to [..., 4]. `trust` scales what the perceptron adds to ranking."""
+        """From [..., figures] to [..., 4]. In ranking, `trust` is the perceptron's against that of the rules."""
         words, source, target, pair = evidence.split(WIDTHS, dim=-1)
         near = _nearness(pair[..., :1], list(KNOTS))
         figures = torch.cat([words, source + target, pair, torch.ones_like(pair[..., :1])], dim=-1)
@@ -94,6 +94,8 @@ class PairEvidenceHead(nn.Module):
         added, enough = self.correct(both), near[..., -1] + 0.3 * near[..., -2]
         # Linking is learnt against ends drawn by frequency, so frequency is what it lacks for ranking.
         ranks = 5 * both[..., 0] + (fit / 2 + link).detach() + 3 * trust * added[..., 2]
+        # Training hides an asked edge's mirror and inverse, so it never learns how much such an edge says.
+        ranks = ranks + (1 - trust) * 4 * pair[..., list(PAIR).index("edge_confidence")] ** 2
         fit, link = fit + enough * added[..., 0].mean(dim=0), link + enough * added[..., 1].mean(dim=0)
         # A relation holds if the two are linked, and by this relation: the log-odds of that product.
         weights = near @ (fit.new_tensor(JUDGING) + 0.5 * self.judging)

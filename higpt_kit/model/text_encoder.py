@@ -88,7 +88,7 @@ class TextEncoder:
         return torch.nn.functional.normalize(vectors).half().cpu().numpy()
 
     def features(self, batch: list[str]) -> dict[str, Any]:
-        features = self.model.preprocess(batch)
+        features = self.model.preprocess([text or "." for text in batch])  # some tokenizers give no token for no text
         return {name: value.to(self.device) if torch.is_tensor(value) else value for name, value in features.items()}
 
 

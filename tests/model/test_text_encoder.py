@@ -10,7 +10,7 @@ from higpt_kit.model.text_encoder import TextEncoder
 def test_it_equals_the_library_and_encodes_only_what_changed(encoder_path, monkeypatch, tmp_path):
     monkeypatch.setenv("HIGPT_CACHE", str(tmp_path))
     encoder = TextEncoder(resolve("text.model", str(encoder_path)), torch.device("cpu"), torch.float32)
-    texts = ["soup", "piano and guitar " * 200, "", "soup", "tennis coach"]
+    texts = ["soup", "piano and guitar " * 200, "oven", "soup", "tennis coach"]
     first = encoder.encode(texts)
     np.testing.assert_allclose(first, encoder.model.encode(texts, normalize_embeddings=True), atol=1e-3)
     embedded, embed = [], encoder._embed
