@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from higpt_kit.errors import InputError
 from higpt_kit.evaluation.evaluate import Evaluation
-from higpt_kit.evaluation.rows import figures_of
+from higpt_kit.evaluation.rows import Row, figures_of
 from higpt_kit.evaluation.sitting import Sheet, sit
 from higpt_kit.files import read_text
 from higpt_kit.graph.folder import EDGE_COLUMNS
@@ -105,55 +106,38 @@ def adapt(run: Run, graph: Graph, examples: Path, out: Path) -> list[dict[str, A
         tuned = engines
         if run.config.adapt.steps:
             known = graph.edges[(evaluation.protocol.side == TRAIN) & (graph.edges.split == TRAIN)]
-            shown = added.join(graph.with_edges(known).with_labels(graph.label_split == TRAIN))
-            tuned = tuned_on(engines, shown, vectors, edges, nodes, recorder.tap("adapt", whole_table=False))
+            context = added.join(graph.with_edges(known).with_labels(graph.label_split == TRAIN))
+            tuned = tuned_on(engines, context, vectors, edges, nodes, recorder.tap("adapt", whole_table=False))
             shutil.rmtree(folder / run_folder.RECORD)
             recorder.finish().after(Record.load(run.folder / run_folder.RECORD)).save(folder / run_folder.RECORD)
             save_language(folder, tuned.language)
         lines = [line for line in evaluation.protocol.lines if line.name == "seen"]
         without = ~np.isin(np.arange(len(graph.nodes)), nodes)
-        before = sit(
-            engines,
-            graph,
-            vectors,
-            [replace(line, contexts=[line.contexts[0].with_labels(without)]) for line in lines],
-            controls=False,
-        )
-        after = sit(
-            tuned,
-            graph,
-            vectors,
-            [replace(line, contexts=[added.join(line.contexts[0])]) for line in lines],
-            controls=False,
-        )
-    return _changes(graph, before, after)
-
-
-def _changes(graph: Graph, before: list[Sheet], after: list[Sheet]) -> list[dict[str, Any]]:
-    rows = []
-    for old, new in zip(before, after, strict=True):
-        for system in [name for name in ("graph", "llm") if name in new.scores]:
-            asked = new.clean if system == "graph" else new.for_llm
-            both = Sheet(
-                new.line, new.exam, asked, asked & False, {"graph": new.scores[system], "before": old.scores[system]}
+        before, after = (
+            sit(
+                used,
+                graph,
+                vectors,
+                [replace(line, contexts=[shown(line.contexts[0])]) for line in lines],
+                controls=False,
             )
-            figures = figures_of(graph, [both])
-            for change in [row for row in figures.differences if row["questions"] == "headline"]:
-                same = {key: change.get(key) for key in ("metric", "negatives", "questions")}
-                now, was = (
-                    next(
-                        row
-                        for row in figures.rows
-                        if row["system"] == name and all(row.get(key) == value for key, value in same.items())
-                    )
-                    for name in ("graph", "before")
-                )
-                rows.append(
-                    now
-                    | {
-                        "system": system,
-                        "before": was["value"],
-                        "change": {key: change[key] for key in ("value", "low", "high")},
-                    }
-                )
-    return rows
+            for used, shown in ((engines, lambda each: each.with_labels(without)), (tuned, added.join))
+        )
+    return [row for old, new in zip(before, after, strict=True) for row in _changes(graph, old, new)]
+
+
+def _changes(graph: Graph, old: Sheet, new: Sheet) -> Iterator[Row]:
+    def kind(row: Row) -> tuple[str, str | None, str]:
+        return row["metric"], row.get("negatives"), row["questions"]
+
+    for system, asked in (("graph", new.clean), ("llm", new.for_llm)):
+        if asked.any() and system in new.scores:
+            scores = {"graph": new.scores[system], "before": old.scores[system]}
+            figures = figures_of(graph, [Sheet(new.line, new.exam, asked, asked & False, scores)])
+            rows = {(row["system"], *kind(row)): row for row in figures.rows}
+            for change in figures.differences:
+                extra = {
+                    "before": rows["before", *kind(change)]["value"],
+                    "change": {key: change[key] for key in ("value", "low", "high")},
+                }
+                yield rows["graph", *kind(change)] | {"system": system} | extra

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from higpt_kit.arrays import Array, uniform
 from higpt_kit.evaluation.protocol import TRUE
 from higpt_kit.evaluation.sitting import Sheet
+from higpt_kit.evaluation.summary import Row
 from higpt_kit.graph.store import Graph
 from higpt_kit.tasks import metrics
 from higpt_kit.tasks.metrics import Bootstrap, Metric, interval
@@ -18,8 +18,6 @@ from higpt_kit.tasks.questions import Questions
 MODELS = ("full", "graph", "llm")
 _PAIRS = (("full", "graph"), ("full", "llm"), ("llm", "llm_no_graph"))
 _FEW_CLASSES = 10  # up to which classification also gets average precision
-
-Row = dict[str, Any]
 
 
 @dataclass
