@@ -77,11 +77,14 @@ class Scorer:
         size, (cutoffs, which) = len(self.context.graph.nodes), np.unique(cutoff, return_inverse=True)
         keys, at = np.unique(which * size + np.stack([source, target]), return_inverse=True)
         at, states = at.reshape(2, -1), self.states(keys % size, cutoffs[keys // size])
+
+        def score(ends: Array) -> torch.Tensor:
+            inputs = states, ends[0], relation, ends[1], self.model.encoder.codes(self.vectors)
+            return self.model.pair_correction(*(tensor(part, self.model) for part in inputs)).cpu()
+
         # A symmetric relation gets the same score either way round.
-        ways = at, np.where(self.context.graph.symmetric[relation], at[::-1], at)
-        inputs = ((states, way[0], relation, way[1], self.model.encoder.codes(self.vectors)) for way in ways)
-        first, second = (self.model.pair_correction(*(tensor(part, self.model) for part in each)) for each in inputs)
-        return ((first + second) / 2).cpu()
+        symmetric = self.context.graph.symmetric[relation]
+        return (score(at) + score(np.where(symmetric, at[::-1], at))) / 2 if symmetric.any() else score(at)
 
     @torch.no_grad()
     def _classify(self, questions: Questions) -> Array:
