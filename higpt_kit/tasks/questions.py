@@ -55,7 +55,8 @@ class Questions:
 
     def __getitem__(self, which: Array | slice) -> Self:
         parts: dict[str, Any] = {column.name: getattr(self, column.name) for column in fields(self)}
-        return type(self)(**parts | {name: part[which] for name, part in parts.items() if isinstance(part, np.ndarray)})
+        parts.update({name: part[which] for name, part in parts.items() if isinstance(part, np.ndarray)})
+        return type(self)(**parts)
 
     @property
     def real(self) -> Array:
