@@ -17,6 +17,8 @@ def test_two_processes_learn_what_one_does(run, quick, tmp_path):
         port = free.getsockname()[1]
     launch = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port} recipes/train.py"
     environment = os.environ | {"ACCELERATE_USE_CPU": "true", "CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo"}
+    # As many threads as here: Adam turns the rounding in a gradient that should be zero into whole steps.
+    environment |= {"OMP_NUM_THREADS": str(torch.get_num_threads()), "OMP_WAIT_POLICY": "PASSIVE"}
     command = [sys.executable, *launch.split(), *quick, f"output_dir={tmp_path}"]
     done = subprocess.run(
         command, cwd=Path(__file__).parents[2], env=environment, capture_output=True, text=True, timeout=600
