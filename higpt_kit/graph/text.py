@@ -52,9 +52,3 @@ def trigrams(text: str) -> frozenset[str]:
     """Character trigrams, so that scripts without spaces work too."""
     padded = f" {fold(text)} "
     return frozenset(padded[at : at + 3] for at in range(len(padded) - 2))
-
-
-def overlap(first: frozenset[str], second: frozenset[str]) -> float:
-    """Jaccard similarity."""
-    shared = len(first & second)
-    return shared / max(len(first) + len(second) - shared, 1)
