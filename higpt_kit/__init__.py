@@ -5,21 +5,46 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from higpt_kit.api import HiGPT, Prediction
+    from higpt_kit.classic.links.embed import embed
+    from higpt_kit.classic.links.embeddings import Embeddings
+    from higpt_kit.classic.nfa import nfa
+    from higpt_kit.classic.skeleton.compress import compress
     from higpt_kit.errors import InputError, LeakError
+    from higpt_kit.evaluation.baselines import baselines
     from higpt_kit.graph.convert import from_frames, from_hetero_data, save_graph, to_frames, to_hetero_data
     from higpt_kit.graph.folder import load_graph
+    from higpt_kit.graph.plain import read_graph
     from higpt_kit.graph.store import Graph
 
 __version__ = "0.1.0"
+_HOMES = {
+    "errors": ("InputError", "LeakError"),
+    "graph.store": ("Graph",),
+    "graph.folder": ("load_graph",),
+    "graph.plain": ("read_graph",),
+    "graph.convert": ("from_frames", "from_hetero_data", "save_graph", "to_frames", "to_hetero_data"),
+    "classic.nfa": ("nfa",),
+    "classic.skeleton.compress": ("compress",),
+    "classic.links.embed": ("embed",),
+    "classic.links.embeddings": ("Embeddings",),
+    "evaluation.baselines": ("baselines",),
+    "api": ("HiGPT", "Prediction"),
+}
 __all__ = [
+    "Embeddings",
     "Graph",
     "HiGPT",
     "InputError",
     "LeakError",
     "Prediction",
+    "baselines",
+    "compress",
+    "embed",
     "from_frames",
     "from_hetero_data",
     "load_graph",
+    "nfa",
+    "read_graph",
     "save_graph",
     "to_frames",
     "to_hetero_data",
@@ -27,8 +52,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Names load on first use, lightest module first, so that the command starts at once."""
-    for module in ("errors", "graph.folder", "graph.convert", "api") if name in __all__ else ():
-        if hasattr(loaded := import_module(f"higpt_kit.{module}"), name):
-            return getattr(loaded, name)
+    """Names load on first use, so that the command starts at once."""
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"higpt_kit.{module}"), name)
     raise AttributeError(f"module 'higpt_kit' has no attribute {name!r}")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from higpt_kit.config import load_config
 from higpt_kit.errors import InputError
+from higpt_kit.graph.node_lists import Known
 from higpt_kit.graph.relations import Entry
 from higpt_kit.graph.store import Graph
 from higpt_kit.inference.additions import Additions
@@ -19,7 +20,6 @@ from higpt_kit.inference.predictor import Predictor, graph_for
 from higpt_kit.inference.run_folder import Run
 from higpt_kit.yamlfile import Document
 
-Known = str | tuple[str, str]  # a node's id, or its type and id
 Node = Known | Mapping[str, Any]  # or a new node: type, text and perhaps id and edges
 
 
@@ -50,7 +50,7 @@ class HiGPT:
         opened = Run.open(run, settings)
         return cls(
             opened,
-            opened.manifest.additions.join(graph) if isinstance(graph, Graph) else graph_for(opened, graph, None),
+            graph_for(opened, graph, None),
             engine,
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray  # shapes and types are given where each array is declared
+Block = tuple[list[str], Array]  # column names, and [rows, columns]
 
 
 def starts_of(counts: Array) -> Array:

@@ -15,12 +15,12 @@ from pydantic import (
 )
 
 from higpt_kit import shipped
+from higpt_kit.classic.settings import Listed, NFASettings, Seed, Share, SkeletonSettings, XGCNSettings
 from higpt_kit.errors import InputError
 from higpt_kit.graph.relations import HeldOut, Names, as_list
-from higpt_kit.yamlfile import Document, Strict, parse_yaml, read_yaml
+from higpt_kit.yamlfile import Document, Model, Strict, parse_yaml, read_yaml
 
 Precision = Literal["auto", "bf16", "fp32"]
-Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class TextSettings(Strict):
@@ -35,6 +35,7 @@ class SamplerSettings(Strict):
     per_relation: PositiveInt = 5
     informativeness: Literal["agreement", "mutual_information", "degree"] = "agreement"
     drop_sparse: bool = False
+    distant: Annotated[int, Field(ge=0, le=100)] = 0
 
 
 class EncoderSettings(Strict):
@@ -139,6 +140,10 @@ def _holdout(value: Any) -> Any:
     return {"test": value} if isinstance(value, list) else value
 
 
+def _target_type(value: Any) -> Any:
+    return {"target_type": value} if isinstance(value, str | list) else value
+
+
 class OtherGraph(Strict):
     """A further graph to train on, with all its relations but those under `without`."""
 
@@ -159,12 +164,17 @@ class Config(Strict):
     start_from: str | None = None
     output_dir: str | None = None
     overwrite: bool = False
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    seed: Seed = 0
     holdout: Annotated[HeldOut | Literal["auto", "none"], BeforeValidator(_holdout)] = "auto"
     waive: Names = ()
     precision: Precision = "auto"
     trackers: Names = ()
     checkpoint_seconds: NonNegativeFloat = 60
+    columns: Literal["none", "own", "aggregated"] = "none"
+    embeddings: Annotated[tuple[Literal["features", "candidates"], ...], Listed] = ()
+    compress: Annotated[SkeletonSettings | None, BeforeValidator(_target_type)] = None
+    nfa: NFASettings = NFASettings()
+    xgcn: XGCNSettings = XGCNSettings()
     text: TextSettings = TextSettings()
     sampler: SamplerSettings = SamplerSettings()
     encoder: EncoderSettings = EncoderSettings()
@@ -178,15 +188,19 @@ class Config(Strict):
     eval: EvalSettings = EvalSettings()
 
 
-def load_config(file: Path | None = None, overrides: Sequence[str] = ()) -> Config:
+def load_settings(model: type[Model], file: Path | None, overrides: Sequence[str]) -> Model:
     """The defaults, then the file, then each `key.subkey=value`."""
     document = read_yaml(shipped.find(file)) if file else Document("settings")
     if not isinstance(document.data, dict):
-        document.validate(Config)
+        document.validate(model)
         document.data = {}
     for override in overrides:
         _apply(document, override)
-    return document.validate(Config)
+    return document.validate(model)
+
+
+def load_config(file: Path | None = None, overrides: Sequence[str] = ()) -> Config:
+    return load_settings(Config, file, overrides)
 
 
 def _apply(document: Document, override: str) -> None:

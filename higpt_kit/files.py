@@ -41,6 +41,18 @@ def atomic(path: Path) -> Iterator[Path]:
         remove(scratch)
 
 
+def require_new(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists. Choose another folder, or remove it first.")
+
+
+def check_output(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() not in (".jsonl", ".csv", ".parquet"):
+        raise InputError(f"{path}: the result can be written to .jsonl, .csv or .parquet. Change the ending.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another file, or add --overwrite.")
+
+
 def remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)

@@ -63,6 +63,18 @@ class Document:
         raise InputError(f"{self.where(*key)}: {cause}")
 
 
+def keywords(model: type[Model], values: dict[str, Any]) -> Model:
+    """Settings from a function's keyword arguments."""
+
+    def places(key: Key, value: Any) -> dict[Key, str]:
+        inner = value.items() if isinstance(value, dict) else ()
+        return {key: "settings"} | {
+            at: place for name, each in inner for at, place in places((*key, name), each).items()
+        }
+
+    return Document("settings", values, places((), values)).validate(model)
+
+
 def _field_names(model: type[BaseModel]) -> set[str]:
     schema = model.model_json_schema()
     return {name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())}

@@ -14,6 +14,11 @@ precision: auto           # bf16 where the hardware has it, else fp32
 trackers: []              # Accelerate's: tensorboard, wandb, mlflow, ...
 checkpoint_seconds: 60
 
+# Links to the classic methods. docs/classic.md explains them, and the sections `nfa` and `xgcn`.
+columns: none             # own: feature columns join the text; aggregated: with their aggregates over neighbours
+embeddings: []            # xGCN's, as `features` of nodes without text, and as `candidates` in ranking
+compress: null            # a node type: train on the skeleton of the graph for those targets
+
 text:
   model: sentence-transformers/all-MiniLM-L6-v2
   revision: null
@@ -25,6 +30,7 @@ sampler:
   per_relation: 5         # a table entry's `fanout` overrides it
   informativeness: agreement  # or mutual_information, or degree
   drop_sparse: false      # skip a relation under which a node has one neighbour
+  distant: 0              # nodes from each of hops 2 and 3, chosen by ScaleGNN's contribution score
 
 encoder:
   hidden: 128

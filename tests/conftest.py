@@ -8,6 +8,7 @@ from higpt_kit.config import load_config
 from higpt_kit.evaluation.pipeline import train_and_evaluate
 from higpt_kit.model.pretrained import resolve
 from higpt_kit.model.text_encoder import TextEncoder
+from higpt_kit.progress import log
 from tests.helpers import make_encoder, make_llm, social, write_graph
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
@@ -74,4 +75,5 @@ def higpt(capsys):
         capsys.readouterr()
         return command([str(argument) for argument in arguments]), *capsys.readouterr()
 
-    return call
+    yield call
+    log.handlers.clear()  # they hold this test's standard error

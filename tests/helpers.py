@@ -5,11 +5,12 @@ import string
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoModelForCausalLM, BertConfig, BertModel, PreTrainedTokenizerFast
 
-from higpt_kit import shipped
+from higpt_kit import from_frames, shipped
 from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.store import UNSET, Edges, Graph, Label, Nodes
 from higpt_kit.yamlfile import dump_yaml
@@ -227,3 +228,21 @@ def same_weights(first, second):
         and first.keys() == second.keys()
         and all(torch.equal(first[name], second[name]) for name in first)
     )
+
+
+def plain_graph(pairs, **columns):
+    """A graph of one symmetric relation; nodes are numbered, and `columns` are theirs."""
+    size = len(next(iter(columns.values()))) if columns else np.max(pairs) + 1
+    nodes = pd.DataFrame({"id": range(size), "type": "n", "text": ""} | columns)
+    ends, kind = np.reshape(pairs, (-1, 2)).astype(int).T, nodes["type"].to_numpy()
+    edges = {"source_type": kind[ends[0]], "target_type": kind[ends[1]], "source_id": ends[0], "target_id": ends[1]}
+    return from_frames(
+        nodes, pd.DataFrame(edges | {"relation": "r"}), {"r": {"description": "A link.", "symmetric": True}}
+    )
+
+
+def communities(size=240, groups=3, degree=6, seed=0):
+    """Pairs that nearly all lie within a group, which is a node's number modulo `groups`."""
+    rng, first = np.random.default_rng(seed), np.repeat(np.arange(size), degree)
+    stray = rng.random(len(first)) < 0.03
+    return np.stack([first, rng.integers(size // groups, size=len(first)) * groups + (first + stray) % groups], axis=1)

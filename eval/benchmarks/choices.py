@@ -10,7 +10,6 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-from common import vectors_of
 
 from higpt_kit.arrays import rank_in_group
 from higpt_kit.evaluation.evaluate import Evaluation
@@ -40,7 +39,7 @@ def main() -> None:
     evaluation = Evaluation.of(Run.open(sys.argv[1]))
     engines, split = evaluation.engines, evaluation.protocol.split
     graph = split.view(VALID)
-    vectors, new = vectors_of(engines, graph), np.isin(list(graph.relation_index), split.held_out.valid)
+    vectors, new = engines.vectors(graph), np.isin(list(graph.relation_index), split.held_out.valid)
     (none, _, whole), labels = validation_rounds(graph, new, 0)
     asked = infer_questions(graph, whole.asked[np.random.default_rng(0).permutation(len(whole.asked))], new)[:QUESTIONS]
     if "--few-shot" not in sys.argv:

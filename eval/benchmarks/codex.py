@@ -4,7 +4,7 @@ python eval/benchmarks/codex.py DATA [--seeds 3]
 """
 
 import numpy as np
-from common import Results, arguments, trained, vectors_of
+from common import Results, arguments, trained
 from published import context_of, subsets, unmerged
 
 from higpt_kit.arrays import Array
@@ -27,7 +27,7 @@ def main() -> None:
     )
     for seed in range(args.seeds):
         _, _, engines = trained([f"graph={args.data / 'codex-s'}", "holdout=none", f"seed={seed}", *args.settings])
-        scorer = engines.scorer(context_of(graph), vectors_of(engines, graph))
+        scorer = engines.scorer(context_of(graph), engines.vectors(graph))
         controls = Controls(scorer.context, scorer.vectors)
         tuning, scores = ({"graph": scorer.scores(asked)} | controls.scores(asked) for asked in (valid, test))
         for system in scores:

@@ -17,7 +17,7 @@ from higpt_kit.evaluation.sitting import sit
 from higpt_kit.graph.store import Graph
 from higpt_kit.inference.engines import Engines
 from higpt_kit.model.text_encoder import encoder_for
-from higpt_kit.model.vectors import NodeVectors, Vectors
+from higpt_kit.model.vectors import Vectors
 from higpt_kit.training.job import Data, load_data
 from higpt_kit.training.train import train_graph_side
 
@@ -37,10 +37,6 @@ def trained(settings: Sequence[str]) -> tuple[Config, Data, Engines]:
     check_split(config, data, encoder).require_clean()
     engines = train_graph_side(config, data, encoder)
     return engines.config, data, engines
-
-
-def vectors_of(engines: Engines, graph: Graph) -> Vectors:
-    return Vectors(graph, NodeVectors(graph.nodes, engines.encoder), engines.encoder)
 
 
 @dataclass

@@ -6,7 +6,7 @@ python eval/benchmarks/fb15k237.py DATA [--seeds 3]
 from dataclasses import replace
 
 import numpy as np
-from common import Results, arguments, trained, vectors_of
+from common import Results, arguments, trained
 
 from higpt_kit.evaluation.protocol import Protocol
 
@@ -20,7 +20,7 @@ def main() -> None:
             [f"graph={args.data / 'fb15k-237'}", f"seed={seed}", "eval.shots=[5]", *args.settings]
         )
         graph, lines = data.split.graph, Protocol(data.split, config).lines[1:]
-        exam, vectors = lines[0].exams[0], vectors_of(engines, graph)
+        exam, vectors = lines[0].exams[0], engines.vectors(graph)
         asked = exam.questions
         draw = np.where(asked.real, np.random.default_rng(seed).random(asked.real.shape), 2)
         draw[np.arange(len(asked)), asked.answer] = -1

@@ -5,7 +5,7 @@ python eval/benchmarks/imdb.py DATA [--seeds 3]
 Micro-F1 is accuracy here. Each seed asks about 1,000 test movies, dealt among ten draws of examples.
 """
 
-from common import Results, arguments, trained, vectors_of
+from common import Results, arguments, trained
 
 from higpt_kit.evaluation.protocol import Protocol
 from higpt_kit.graph.folder import load_graph
@@ -23,7 +23,7 @@ def main() -> None:
         config, _, engines = trained([f"seed={seed}", *SETTINGS, *args.settings])
         split = make_split(graph, HeldOut(test=tuple(graph.relation_index)), seed)
         split.graph.label_split[:] = (split.graph.label_split != TRAIN) * TEST  # so that there are 1,000 to ask
-        vectors = vectors_of(engines, graph)
+        vectors = engines.vectors(graph)
         for line in Protocol(split, config, new_labels=True).label_lines():
             name = {"zero_shot": "no examples", "zero_shot_edges": "70% of the labels"}.get(
                 line.name, f"{line.shots} a class"

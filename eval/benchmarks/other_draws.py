@@ -6,7 +6,7 @@ python eval/benchmarks/other_draws.py DATA --seeds 2
 import json
 from dataclasses import replace
 
-from common import Results, arguments, trained, vectors_of
+from common import Results, arguments, trained
 
 from higpt_kit.evaluation.protocol import Protocol
 from higpt_kit.graph.folder import load_graph
@@ -21,7 +21,7 @@ def main() -> None:
         config, data, engines = trained(
             [f"graph={folder}", f"seed={seed}", f"holdout={json.dumps(held_out.model_dump())}", *args.settings]
         )
-        vectors = vectors_of(engines, data.split.graph)
+        vectors = engines.vectors(data.split.graph)
         for line in Protocol(data.split, config).lines[1:]:
             name = f"draw {seed}, {line.name}{f' ({line.shots})' if line.shots else ''}, {{ways}}-way"
             results.measure(

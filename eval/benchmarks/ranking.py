@@ -6,7 +6,7 @@ Each seed is the default model, trained on the bundled WordNet slice alone. The 
 """
 
 import numpy as np
-from common import Results, arguments, trained, vectors_of
+from common import Results, arguments, trained
 from published import context_of, subsets, unmerged
 
 from higpt_kit.evaluation.controls import Controls
@@ -32,7 +32,7 @@ def main() -> None:
             all_new = make_split(graph, HeldOut(test=tuple(graph.relation_index)), seed)
             audit(Consumed(planned_record(data, config), all_new), engines.encoder, [], ()).require_clean()
             edges = graph.edges[graph.edges.split == TEST]
-            scorer = engines.scorer(context_of(graph), vectors_of(engines, graph))
+            scorer = engines.scorer(context_of(graph), engines.vectors(graph))
             for system, found in ranks(
                 graph, rank_questions(graph, edges), scorer, Controls(scorer.context, scorer.vectors)
             ).items():

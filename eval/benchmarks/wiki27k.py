@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import Results, arguments, trained, vectors_of
+from common import Results, arguments, trained
 
 from higpt_kit import shipped
 from higpt_kit.evaluation.protocol import Exam, Protocol
@@ -34,7 +34,7 @@ def main() -> None:
         protocol.asked[TEST] = either_way(
             graph, fixed_edges(graph, folder / "questions.jsonl"), np.random.default_rng(0)
         )
-        vectors, lines = vectors_of(engines, graph), [line for line in protocol.lines if line.name != "seen"]
+        vectors, lines = engines.vectors(graph), [line for line in protocol.lines if line.name != "seen"]
         for line in lines:
             name = line.name + (f" ({line.shots})" if line.shots else "")
             results.measure(
@@ -62,7 +62,7 @@ def main() -> None:
             zero_shot, contexts=[replace(zero_shot.contexts[0], relations=full.relations)], exams=zero_shot.exams[:1]
         )
         results.measure(
-            "zero_shot, 10-way, full table", engines, full, vectors_of(engines, full), line, questions="headline"
+            "zero_shot, 10-way, full table", engines, full, engines.vectors(full), line, questions="headline"
         )
     results.show()
 

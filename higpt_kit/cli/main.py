@@ -11,6 +11,11 @@ from higpt_kit.cli.parser import build_parser
 from higpt_kit.cli.threads import use_all_cores
 from higpt_kit.errors import InputError, LeakError
 
+_MODULES = {
+    "graph_commands": ("info", "import", "init", "relations"),
+    "classic_commands": ("nfa", "baselines", "compress", "embed", "recommend"),
+}
+
 
 def run(arguments: Sequence[str]) -> int:
     parser, commands = build_parser()
@@ -21,7 +26,7 @@ def run(arguments: Sequence[str]) -> int:
     args = commands[name].parse_intermixed_args(arguments[len(name) :])
     use_all_cores()
     _quieten()
-    module = "graph_commands" if name[0] in ("info", "import", "init", "relations") else "model_commands"
+    module = next((module for module, names in _MODULES.items() if name[0] in names), "model_commands")
     handler = getattr(import_module(f"higpt_kit.cli.{module}"), "_".join(("run", *name)))
     try:
         return int(handler(args) or 0)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from higpt_kit.cli import show
 from higpt_kit.config import load_config
 from higpt_kit.errors import InputError
-from higpt_kit.files import write_lines
+from higpt_kit.files import check_output, write_lines
 from higpt_kit.progress import log
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def _numbered(name: str) -> Iterator[tuple[str, bytes]]:
 def run_predict(args: Namespace) -> int:
     if args.questions not in (None, "-") and not Path(args.questions).exists():
         raise InputError(f"{args.questions}: no such file. Check the path.")
-    from higpt_kit.inference.writing import check_output, write_answers
+    from higpt_kit.inference.writing import write_answers
 
     if args.out:
         check_output(args.out, args.overwrite)

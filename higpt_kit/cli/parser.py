@@ -27,6 +27,14 @@ class _Group:
             sub.add_argument("run", metavar="RUN", help="a run folder")
         if "GRAPH" in shared:
             sub.add_argument("graph", metavar="GRAPH", help="a graph folder")
+        if "SOURCE" in shared:
+            sub.add_argument("graph", metavar="GRAPH", help="a graph folder, an .npz file or an edge list")
+            sub.set_defaults(options=[])
+        if "--out FILE" in shared:
+            sub.add_argument(
+                "--out", type=Path, metavar="FILE", help=".jsonl, .csv or .parquet (default: standard output)"
+            )
+            sub.add_argument("--overwrite", action="store_true", help="replace that file")
         if "--config" in shared:
             sub.add_argument("--config", type=Path, metavar="FILE", help="a recipe: settings in YAML")
         if "--graph" in shared:
@@ -65,6 +73,7 @@ def _model_commands(group: _Group) -> None:
         "Answer questions on any graph.",
         "runs/first --nodes movie --out genres.csv",
         "RUN",
+        "--out FILE",
         "--graph",
         "settings",
     )
@@ -76,8 +85,6 @@ def _model_commands(group: _Group) -> None:
     )
     sub.add_argument("--engine", choices=("graph", "llm", "full"), default="full", help="default: full")
     sub.add_argument("--explain", action="store_true", help="add what weighed most, and the prompt")
-    sub.add_argument("--out", type=Path, metavar="FILE", help=".jsonl, .csv or .parquet (default: standard output)")
-    sub.add_argument("--overwrite", action="store_true", help="replace that file")
 
     sub = group.command(
         "adapt",
@@ -155,6 +162,86 @@ def _graph_commands(group: _Group) -> None:
     tables.command("schema", "Print the table's JSON Schema, for editors.", "> relations.schema.json")
 
 
+def _classic_commands(group: _Group) -> None:
+    shared = "SOURCE", "--config", "settings"
+    group.command(
+        "nfa",
+        "Aggregate each node's neighbours' columns into a table.",
+        "my_graph --out table.csv hops=2",
+        *shared,
+        "--out FILE",
+    )
+    sub = group.command(
+        "baselines",
+        "Is the LLM worth it here? Tune and compare classic models.",
+        "my_graph --run runs/first budget=600",
+        *shared,
+        "--json",
+    )
+    sub.add_argument("--run", metavar="RUN", help="use this run's split, and add its rows")
+    sub.add_argument(
+        "--predictions",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="add another model's row; repeat it",
+    )
+    sub.add_argument("--out", type=Path, metavar="DIR", help="default: the first free of runs/GRAPH-baselines, …-2, …")
+    sub.add_argument("--masks", type=int, default=0, metavar="N", help="which row of an .npz file's masks (default: 0)")
+    _options(
+        sub,
+        split="given (the default), RL, RH, TH or THI",
+        target="a column (default: label)",
+        budget="seconds in all (default: 300)",
+        models="names, with commas between",
+    )
+    sub = group.command(
+        "compress",
+        "Keep the target nodes, and shrink the rest of a graph.",
+        "my_graph --target-type movie --out small",
+        *shared,
+        "--json",
+    )
+    sub.add_argument("--out", type=Path, required=True, metavar="DIR")
+    _options(
+        sub,
+        target_type="the node type to keep whole",
+        targets="a file that lists the nodes to keep",
+        strategy="alpha, beta or gamma (the default)",
+        d1="the longest bridge between two targets (default: 3)",
+        d2="how far off a target's affiliations may be (default: 1)",
+        k="affiliations a target: a number (default: 2), or all",
+    )
+    sub = group.command(
+        "embed", "Train xGCN, measure it on held-out links, and save it.", "edges.txt --out vectors", *shared, "--json"
+    )
+    sub.add_argument("--out", type=Path, required=True, metavar="DIR")
+    _options(sub, k="of Recall@k and NDCG@k (default: 20)", seconds="for each trained model (default: 300)")
+    sub = group.command(
+        "recommend", "List the best new links from saved embeddings.", "vectors --node 42 --k 5", "--out FILE"
+    )
+    sub.add_argument("folder", type=Path, metavar="DIR", help="the output of higpt embed")
+    sub.add_argument(
+        "--node", action="append", metavar="ID", help="repeat it for several (default: every node, or user)"
+    )
+    sub.add_argument("--type", metavar="TYPE", help="of those nodes, where their ids are not unique")
+    sub.add_argument("--k", "--top", type=int, default=10, help="default: 10")
+
+
+def _options(sub: argparse.ArgumentParser, **settings: str) -> None:
+    """Options that mean the same as `name=value`."""
+    for name, meaning in settings.items():
+        sub.add_argument(
+            f"--{name.replace('_', '-')}",
+            action="append",
+            dest="options",
+            type=f"{name}={{}}".format,
+            metavar=name.upper(),
+            help=meaning,
+        )
+
+
 def build_parser() -> tuple[argparse.ArgumentParser, Commands]:
     parser = argparse.ArgumentParser(
         prog="higpt",
@@ -165,4 +252,5 @@ def build_parser() -> tuple[argparse.ArgumentParser, Commands]:
     group = _Group(parser, {})
     _model_commands(group)
     _graph_commands(group)
+    _classic_commands(group)
     return parser, group.commands

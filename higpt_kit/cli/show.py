@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from higpt_kit.evaluation.summary import MODELS, Comparison, Row, comparisons, task_name
+from higpt_kit.evaluation.summary import MODELS, Comparison, Row, comparisons, standings, task_name
 
 
 def lines(values: Iterable[Any]) -> None:
@@ -72,6 +72,30 @@ def _cells(group: Comparison, models: Sequence[str]) -> list[object]:
         *others,
         f"{best['value']:.3f} {best['system']}",
     ]
+
+
+def systems(found: dict[str, Any]) -> None:
+    """Each system's figures beside its cost, best first."""
+    columns, listed = standings(found)
+    rows = (
+        [
+            each["system"],
+            *(_spread(own[name]) if name in own else "" for name in columns),
+            each["seconds"] or "",
+            each["status"],
+        ]
+        for each, own in listed
+    )
+    table(["system", *columns, "seconds", "status"], rows)
+    print("\nFigures are on test data, with 95% intervals.", *found.get("notes", ()), sep="\n")
+
+
+def skeleton(found: dict[str, Any]) -> None:
+    print(
+        "{targets:,} targets. Of {background_before:,} background nodes, {bridges:,} bridges and {affiliations:,} "
+        "affiliations were fetched.\n{background_after:,} remain, a compression rate of {compression_rate:.1%}. "
+        "{edges_before:,} edges became {edges_after:,}.".format(**found)
+    )
 
 
 def ablation(rows: list[Row]) -> None:

@@ -15,7 +15,6 @@ from higpt_kit.graph.relations import Relation, RelationTable
 from higpt_kit.graph.store import Graph
 from higpt_kit.graph.text import words
 from higpt_kit.inference.engines import Engines
-from higpt_kit.model.vectors import NodeVectors, Vectors
 
 Change = Callable[[Graph], Graph]
 
@@ -91,7 +90,7 @@ def headline_accuracy(
         for line in lines
         if line.name != "few_shot" and line.exams[0].questions.task in ("classify", "infer")
     ]
-    vectors = Vectors(shown(graph), NodeVectors(graph.nodes, engines.encoder), engines.encoder)
+    vectors = engines.vectors(shown(graph))
     return _accuracy(graph, sit(engines.without_llm(), graph, vectors, lines, clean, controls=False))
 
 
@@ -125,7 +124,7 @@ def ablate(
         for name, change in variants
         for row in headline_accuracy(engines, graph, lines, clean, change)
     ]
-    nodes = NodeVectors(graph.nodes, engines.encoder)
+    nodes = engines.vectors(graph).nodes
     for line in lines:
         exam = line.exams[0]
         if (asked := exam.questions).task in ("classify", "infer") and line.name != "few_shot":

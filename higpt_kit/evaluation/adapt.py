@@ -23,7 +23,6 @@ from higpt_kit.inference import run_folder
 from higpt_kit.inference.additions import Additions
 from higpt_kit.inference.asking import Resolver, parse_question
 from higpt_kit.inference.run_folder import Run
-from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.training.few_shot import tuned_on
 from higpt_kit.training.save import derived_run, save_language
 
@@ -99,7 +98,7 @@ def adapt(run: Run, graph: Graph, examples: Path, out: Path) -> list[dict[str, A
     evaluation = Evaluation(run, added.join(graph), out)
     graph, engines, recorder = evaluation.protocol.graph, evaluation.engines, Recorder()
     edges, nodes = added.edges_in(graph), np.array([graph.nodes.find(*key) for key, _ in added.labels], dtype=np.int64)
-    vectors = Vectors(graph, NodeVectors(graph.nodes, engines.encoder), engines.encoder)
+    vectors = engines.vectors(graph)
     if not run.config.adapt.steps:  # then the LLM is as it was, and follows the graph heads
         engines = engines.without_llm()
     with derived_run(run, out, added) as folder:

@@ -20,28 +20,19 @@ from higpt_kit.evaluation.rows import figures_of, predictions_of
 from higpt_kit.evaluation.sitting import sit
 from higpt_kit.files import read_text, write_json, write_lines, write_text
 from higpt_kit.graph.record import Record
-from higpt_kit.graph.relations import HeldOut, RelationTable
+from higpt_kit.graph.relations import RelationTable
 from higpt_kit.graph.splits import Split, make_split
 from higpt_kit.graph.store import TEST, VALID, Graph
 from higpt_kit.inference import run_folder
 from higpt_kit.inference.engines import Engines, reading
 from higpt_kit.inference.predictor import graph_for
 from higpt_kit.inference.run_folder import Run
-from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.progress import log
 from higpt_kit.yamlfile import read_yaml
 
 
 def split_for(run: Run, graph: Graph) -> Split:
-    """The run's own split, in which any relation that the run has never met is a test relation."""
-    manifest = run.manifest
-    valid = tuple(name for name in manifest.held_out.valid if name in graph.relation_index)
-    test = tuple(
-        name
-        for name in graph.relation_index
-        if name in manifest.held_out.test or name not in (*manifest.trained, *valid)
-    )
-    return make_split(graph, HeldOut(valid=valid, test=test), run.config.seed)
+    return make_split(graph, run.manifest.held_out_among(graph.relation_index), run.config.seed)
 
 
 @dataclass(eq=False)
@@ -89,9 +80,12 @@ class Evaluation:
             record = Record.load(self.run.folder / run_folder.RECORD)
         return Consumed(record, self.protocol.split)
 
-    def check(self) -> Audit:
+    def audit(self) -> Audit:
         log.info("Checking for leaks")
-        found = audit(self.consumed, self.engines.encoder, self.protocol.lines, self.run.config.waive)
+        return audit(self.consumed, self.engines.encoder, self.protocol.lines, self.run.config.waive)
+
+    def check(self) -> Audit:
+        found = self.audit()
         write_json(self.out / run_folder.LEAKAGE, found.as_json())
         return found
 
@@ -100,7 +94,7 @@ class Evaluation:
         began = time.monotonic()
         found = self.check()
         found.require_clean()
-        checked, split, encoder = time.monotonic(), self.protocol.split, self.engines.encoder
+        checked, split = time.monotonic(), self.protocol.split
         if self.only is not None and not self.protocol.lines:
             why = (
                 "it chose this run's checkpoints"
@@ -109,7 +103,7 @@ class Evaluation:
             )
             raise InputError(f"--relation: {split.graph.relations[self.only].name} can't be measured, as {why}.")
         log.info("Evaluating")
-        vectors = Vectors(split.graph, NodeVectors(split.graph.nodes, encoder), encoder)
+        vectors = self.engines.vectors(split.graph)
         sheets = sit(self.engines, split.graph, vectors, self.protocol.lines, partial(is_clean, self.consumed))
         figures = figures_of(split.graph, sheets)
         write_lines(self.out / run_folder.PREDICTIONS, predictions_of(split.graph, sheets))

@@ -52,14 +52,19 @@ def _by_relation(rows: list[Row]) -> dict[str, dict[str, dict[str, Row]]]:
     return table
 
 
-def render_page(
-    report: dict[str, Any], leakage: dict[str, Any], history: dict[str, Any], details: dict[str, Any]
-) -> str:
+def render(template: str, **values: Any) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
+    return environment.get_template(template).render(**values)
+
+
+def render_page(
+    report: dict[str, Any], leakage: dict[str, Any], history: dict[str, Any], details: dict[str, Any]
+) -> str:
     samples = {sample: comparisons(report["rows"], sample) for sample in ("headline", "llm")}
-    return environment.get_template("page.html.jinja").render(
+    return render(
+        "page.html.jinja",
         report=report,
         leakage=leakage,
         samples=samples,

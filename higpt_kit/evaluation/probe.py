@@ -4,7 +4,6 @@ It works on the validation view, so choosing wordings by it tells nothing about 
 """
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,8 @@ from higpt_kit.evaluation.sitting import sit
 from higpt_kit.files import read_text, write_json
 from higpt_kit.graph.kinship import families
 from higpt_kit.graph.relations import HeldOut
-from higpt_kit.graph.splits import MIN_EDGES, make_split
-from higpt_kit.graph.store import TEST, VALID, Graph
+from higpt_kit.graph.splits import HOLDOUT_EDGES, make_split, validating
+from higpt_kit.graph.store import Graph
 from higpt_kit.model.text_encoder import TextEncoder, encoder_for
 from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.training.job import Data, load_data
@@ -37,7 +36,9 @@ def _choose(graph: Graph, encoder: TextEncoder) -> dict[str, str]:
     """The most frequent relation but one, and of the rest the one whose description is nearest another's."""
     family, texts = families(graph), encoder.encode([relation.text for relation in graph.relations])
     order = [
-        int(index) for index in np.argsort(-graph.edge_counts, kind="stable") if graph.edge_counts[index] >= MIN_EDGES
+        int(index)
+        for index in np.argsort(-graph.edge_counts, kind="stable")
+        if graph.edge_counts[index] >= HOLDOUT_EDGES
     ]
     free = [index for index in order if family[index] != family[order[0]]]
     if not free:
@@ -57,14 +58,7 @@ def probe(config: Config, path: Path) -> dict[str, Any]:
         previous = {(row["setting"], row["task"], row["negatives"]): row["value"] for row in before["rows"]}
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is not the result of a probe. Choose another file.") from None
-    view, encoder = load_data(config).split.view(VALID), encoder_for(config)
-    edges = replace(view.edges, split=np.where(view.edges.split == VALID, TEST, view.edges.split))
-    graph = replace(
-        view,
-        edges=edges,
-        negatives=view.negatives[:0],
-        label_split=np.where(view.label_split == VALID, TEST, view.label_split),
-    )
+    graph, encoder = validating(load_data(config).split), encoder_for(config)
     chosen = _choose(graph, encoder) | {
         kind: name for kind, name in before["held_out"].items() if name in graph.relation_index
     }

@@ -15,7 +15,7 @@ from higpt_kit.tasks.metrics import Bootstrap, Metric, interval
 from higpt_kit.tasks.negatives import KINDS
 from higpt_kit.tasks.questions import Questions
 
-MODELS = ("full", "graph", "llm")
+ENGINES = ("full", "graph", "llm")
 _PAIRS = (("full", "graph"), ("full", "llm"), ("llm", "llm_no_graph"))
 _FEW_CLASSES = 10  # up to which classification also gets average precision
 
@@ -46,7 +46,7 @@ def _metrics(asked: Questions, system: str, scores: Array) -> dict[str, Metric]:
     if asked.task == "judge":
         odds, true = scores[:, 0] - scores[:, 1], asked.answer == 0
         ranked = {"auc": metrics.auc(odds, true), "ap": metrics.average_precision(odds, true)}
-        return ranked | found if system in MODELS else ranked  # a control has no threshold
+        return ranked | found if system in ENGINES else ranked  # a control has no threshold
     if asked.task == "classify":
         found["macro_f1"] = metrics.macro_f1(
             asked.candidates[np.arange(len(asked)), choices(asked, scores)], asked.truth
@@ -93,7 +93,7 @@ def figures_of(graph: Graph, sheets: list[Sheet]) -> Figures:
     later: list[Row] = []
     for sheet in sheets:
         asked, group = sheet.exam.questions, sheet.exam.group
-        order = sorted(sheet.scores, key=lambda name: (*MODELS, name).index(name))
+        order = sorted(sheet.scores, key=lambda name: (*ENGINES, name).index(name))
         measures = {system: _metrics(asked, system, sheet.scores[system]) for system in order}
         for variant, members in _variants(sheet):
             for sample, chosen in _samples(sheet):
@@ -151,7 +151,7 @@ def _measure(
                     for key, value in by_group.items()
                 ]
     leader = "full" if "full" in main else "graph"
-    pairs = [*_PAIRS, *((leader, system) for system in main if system not in MODELS)] if headline else []
+    pairs = [*_PAIRS, *((leader, system) for system in main if system not in ENGINES)] if headline else []
     for first, second in pairs:
         if first in main and second in main:
             difference = interval(main[first][1] - main[second][1])
@@ -168,7 +168,7 @@ def predictions_of(graph: Graph, sheets: list[Sheet]) -> Iterator[Row]:
     """Each question, in the form that `higpt predict` reads, with its answer and what the models said."""
     for sheet in sheets:
         asked = sheet.exam.questions
-        models = {name: sheet.scores[name] for name in (*MODELS, "llm_no_graph") if name in sheet.scores}
+        models = {name: sheet.scores[name] for name in (*ENGINES, "llm_no_graph") if name in sheet.scores}
         chosen = {name: choices(asked, scores) for name, scores in models.items() if asked.task != "rank"}
         for row in range(len(asked)):
             entry: Row = (
@@ -185,7 +185,7 @@ def predictions_of(graph: Graph, sheets: list[Sheet]) -> Iterator[Row]:
                 if not np.isnan(models[name][row, 0])
             }
             chance = {
-                name: round(float(np.exp(models[name][row, asked.answer[row]])), 4) for name in said if name in MODELS
+                name: round(float(np.exp(models[name][row, asked.answer[row]])), 4) for name in said if name in ENGINES
             }
             yield entry | {
                 "answer": asked.words(graph, asked.candidates[row, asked.answer[row]]),

@@ -45,3 +45,14 @@ def comparisons(rows: list[Row], sample: str) -> list[Comparison]:
         if main and row["questions"] == sample and row.get("negatives") not in ("random", "reversed"):
             groups.setdefault((line_name(row), task_name(row), row["metric"]), {})[row["system"]] = row
     return [Comparison(*key, systems) for key, systems in groups.items()]
+
+
+def standings(report: dict[str, Any]) -> tuple[list[str], list[tuple[Row, dict[str, Row]]]]:
+    """For a report with `systems`: the metrics' names, and each system with its rows by that name, best first."""
+    rows: dict[str, dict[str, Row]] = {system["system"]: {} for system in report["systems"]}
+    for row in report["rows"]:
+        sampled = f" among {row['negatives']}" if row.get("negatives", "all") != "all" else ""
+        rows[row["system"]][row["metric"] + sampled] = row
+    columns = list(dict.fromkeys(name for own in rows.values() for name in own))
+    listed = [(system, rows[system["system"]]) for system in report["systems"]]
+    return columns, sorted(listed, key=lambda each: -each[1][columns[0]]["value"] if each[1] else float("inf"))

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from dateutil import parser
 
 from higpt_kit.arrays import Array
@@ -20,6 +23,12 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _GROUPED = re.compile(
     r"[+-]?[1-9]\d{0,2}(?:([ \xa0\u202f'])\d{3}|([.,])\d{3}(?=[.,]))(?:(?:\1|\2)\d{3})*(?:(?!\2)[.,](\d+))?"
 )
+_NUMBER_LIKE = re.compile(r"[+-]?[$€£¥]? ?[+-]?[.,]?\d[\d.,'\s]*(e[+-]?\d+)? ?[%€]?", re.I)
+_DATE_LIKE = re.compile(
+    r"(\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[ -][a-z]{3,9}[ -]\d\d(\d\d)?"
+    r"|[a-z]{3,9} \d\d?, \d{4})(?![\d.-])",
+    re.I,
+)
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})\b")
 
 
@@ -31,7 +40,23 @@ def read_splits(table: Table) -> Array:
     return np.array([_SPLITS[value.casefold()] for value in values], dtype=np.int8)[code]
 
 
+def looks_like(values: Sequence[str]) -> str | None:
+    """`date` or `number`, if most of these distinct values look like one. Leading zeros make them codes."""
+    filled = [value for value in values if value.casefold() not in _MISSING]
+    if not filled:
+        return "number"
+    if 2 * sum(bool(_DATE_LIKE.match(value)) for value in filled) > len(filled):
+        return "date"
+    coded = any(re.fullmatch(r"0\d+", value) for value in filled)
+    return "number" if not coded and 2 * sum(bool(_NUMBER_LIKE.fullmatch(v)) for v in filled) > len(filled) else None
+
+
 def read_numbers(table: Table, name: str) -> Array:
+    if (cells := table.columns.get(name)) is not None:
+        with suppress(pa.ArrowInvalid):  # plain numbers need no look at each
+            numbers = pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()).to_numpy()
+            if not np.isinf(numbers).any():
+                return numbers
     values, code = table.codes(name)
     return _numbers(table, name, values, code)[code]
 

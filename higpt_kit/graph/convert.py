@@ -1,6 +1,6 @@
 """Graphs from and to pandas frames and PyG's `HeteroData`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from higpt_kit.arrays import groups_of
 from higpt_kit.errors import InputError
-from higpt_kit.files import atomic, write_text
+from higpt_kit.files import atomic, require_new, write_text
 from higpt_kit.graph.folder import EDGE_COLUMNS, NODE_COLUMNS, assemble, require_finished
 from higpt_kit.graph.store import SPLITS, Edges, Graph
 from higpt_kit.graph.tables import Table, from_arrow
@@ -52,16 +52,17 @@ def _times(graph: Graph, time: np.ndarray) -> Any:
     return pd.to_datetime(time, unit="s") if graph.dates else time
 
 
+def _picked(texts: Sequence[str], index: np.ndarray) -> pd.Series:
+    return pa.array(texts, pa.large_string()).take(index).to_pandas()
+
+
 def _edge_frame(graph: Graph, edges: Edges) -> pd.DataFrame:
-    kinds, ids = np.array(graph.nodes.types)[graph.nodes.type], np.array(graph.nodes.ids, dtype=object)
-    parts = (
-        kinds[edges.source],
-        np.array(list(graph.relation_index), dtype=object)[edges.relation],
-        kinds[edges.target],
-        ids[edges.source],
-        ids[edges.target],
+    kind, named = (
+        graph.nodes.type,
+        (graph.nodes.types, list(graph.relation_index), graph.nodes.types, *[graph.nodes.ids] * 2),
     )
-    extra = {"split": np.array([*SPLITS, ""])[edges.split], "time": _times(graph, edges.time), "weight": edges.weight}
+    parts = map(_picked, named, (kind[edges.source], edges.relation, kind[edges.target], edges.source, edges.target))
+    extra = {"split": _picked([*SPLITS, ""], edges.split), "time": _times(graph, edges.time), "weight": edges.weight}
     return pd.DataFrame(dict(zip(EDGE_COLUMNS[0], parts, strict=True)) | extra)
 
 
@@ -71,7 +72,8 @@ def to_frames(graph: Graph) -> tuple[pd.DataFrame, pd.DataFrame]:
     columns = {"id": nodes.ids, "type": np.array(nodes.types)[nodes.type], "text": nodes.text}
     columns["label"] = np.array([*(label.name for label in graph.labels), ""])[graph.label]
     columns |= {"split": np.array([*SPLITS, ""])[graph.label_split], "time": _times(graph, nodes.time)}
-    return pd.DataFrame(columns | nodes.features), _edge_frame(graph, graph.edges)
+    columns |= {name: cells.to_pandas() for name, cells in nodes.features.items()}
+    return pd.DataFrame(columns), _edge_frame(graph, graph.edges)
 
 
 def table_of(graph: Graph) -> dict[str, Any]:
@@ -86,11 +88,10 @@ def table_of(graph: Graph) -> dict[str, Any]:
     return {"relations": entries, "labels": labels}
 
 
-def save_graph(graph: Graph, folder: str | Path) -> None:
-    """Write a new graph folder."""
-    if Path(folder).exists():
-        raise InputError(f"{folder} exists. Choose another folder, or remove it first.")
-    frames = dict(zip(("nodes", "edges"), to_frames(graph), strict=True))
+def save_graph(graph: Graph, folder: str | Path, tables: Mapping[str, pd.DataFrame] | None = None) -> None:
+    """Write a new graph folder, with any further `tables` beside the graph's."""
+    require_new(Path(folder))
+    frames = dict(zip(("nodes", "edges"), to_frames(graph), strict=True)) | dict(tables or {})
     with atomic(Path(folder)) as scratch:
         write_text(scratch / "relations.yaml", dump_yaml(table_of(graph)))
         if graph.held_out:
@@ -123,7 +124,7 @@ def to_hetero_data(graph: Graph) -> Any:
             [nodes.ids[row] for row in rows],
             [nodes.text[row] for row in rows],
         )
-        store.features = {name: values[rows].tolist() for name, values in nodes.features.items()}
+        store.features = {name: values.take(rows).to_pylist() for name, values in nodes.features.items()}
         if len(own := np.flatnonzero(graph.label_type == kind)):
             store.y = torch.tensor(np.where(graph.label[rows] >= 0, np.searchsorted(own, graph.label[rows]), -1))
             store.label_names = [graph.labels[label].name for label in own]

@@ -138,9 +138,11 @@ def _read_nodes(table: Table) -> tuple[Nodes, bool]:
     _one_spelling(table, "the type", types, kind)
     time, dates = read_times(table)
     reserved = {*NODE_COLUMNS[0], *NODE_COLUMNS[1]}
-    features = {name: column.to_numpy() for name, column in table.columns.items() if name not in reserved}
+    features = {name: column for name, column in table.columns.items() if name not in reserved}
     text = [clean(cell) for cell in table.columns["text"].to_pylist()]
-    return Nodes(table.columns["id"].to_pylist(), tuple(types), kind, text, time, features), dates
+    return Nodes(
+        table.columns["id"].to_pylist(), tuple(types), kind, text, time, features, replace(table, columns={})
+    ), dates
 
 
 def _read_labels(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from higpt_kit.arrays import Array, expand, rank_in_group, uniform
+from higpt_kit.arrays import Array, dots, expand, rank_in_group, uniform
 from higpt_kit.config import SamplerSettings
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.graph.informativeness import informativeness
@@ -100,15 +100,38 @@ class Sampler:
         limit = group * (len(self.moments) + 1) + np.searchsorted(self.moments, cutoff)
         return np.searchsorted(self.clock, limit) - self.adjacency.group_start[group]
 
-    def sample(self, nodes: Array, cutoff: Array, depth: int) -> Neighbourhoods:
+    def reach(self, nodes: Array, cutoff: Array, vectors: Array) -> tuple[Array, Array, Array]:
+        """(owner, node, arm), by owner: the sampled neighbours, and up to `distant` nodes from each of hops 2 and 3.
+
+        Those are the ones with the best contribution score, as in ScaleGNN but with the nodes' own `vectors`.
+        Their arm is that of the first step towards them.
+        """
+        adjacency, (owner, entry) = self.adjacency, self.neighbours(nodes, cutoff)
+        found = [np.stack([owner, adjacency.other[entry], adjacency.arm[entry]])]
+        seen = np.append(owner, np.arange(len(nodes))) * adjacency.size + np.append(found[0][1], nodes)
+        for _ in range(2 if self.settings.distant else 0):
+            via, entry = self.neighbours(found[-1][1], cutoff[found[-1][0]])
+            further = np.stack([found[-1][0, via], adjacency.other[entry], found[-1][2, via]])
+            keys, first = np.unique(further[0] * adjacency.size + further[1], return_index=True)
+            further, seen = further[:, first[~np.isin(keys, seen)]], np.append(seen, keys)
+            score = dots(vectors, nodes[further[0]], vectors, further[1])
+            found.append(further[:, rank_in_group(further[0], -score) < self.settings.distant])
+        every = np.hstack(found)
+        return tuple(every[:, np.argsort(every[0], kind="stable")])
+
+    def sample(self, nodes: Array, cutoff: Array, depth: int, vectors: Array | None = None) -> Neighbourhoods:
+        """With `vectors`, the asked nodes also hear from distant nodes."""
         size = self.adjacency.size
         cutoffs, which = np.unique(cutoff, return_inverse=True)
         layer, asked = np.unique(which * size + nodes, return_inverse=True)
         hops = []
-        for _ in range(depth):
+        for number in range(depth):
             which, node = np.divmod(layer, size)
-            owner, entry = self.neighbours(node, cutoffs[which])
-            reached = which[owner] * size + self.adjacency.other[entry]
-            layer, position = np.unique(np.concatenate([layer, reached]), return_inverse=True)
-            hops.append(Hop(owner, position[len(node) :], self.adjacency.arm[entry], position[: len(node)]))
+            if number or vectors is None:
+                owner, entry = self.neighbours(node, cutoffs[which])
+                other, arm = self.adjacency.other[entry], self.adjacency.arm[entry]
+            else:
+                owner, other, arm = self.reach(node, cutoffs[which], vectors)
+            layer, position = np.unique(np.concatenate([layer, which[owner] * size + other]), return_inverse=True)
+            hops.append(Hop(owner, position[len(node) :], arm, position[: len(node)]))
         return Neighbourhoods(layer % size, hops[::-1], asked, self.adjacency.graph.label[layer % size])

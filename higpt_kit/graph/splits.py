@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,7 @@ from higpt_kit.graph.text import fold, mentions, words
 
 HELD_OUT_SHARE = 0.15
 MIN_TEST_RELATIONS = 3
-MIN_EDGES = 20  # for a relation to be worth holding out
+HOLDOUT_EDGES = 20  # edges of a relation
 EDGE_CUTS = (0.8, 0.9)
 LABEL_CUTS = (0.7, 0.85)
 
@@ -43,25 +44,36 @@ class Split:
         """
         graph, kept = self.graph, self.side <= upto
         hidden = [name for name, keep in zip(graph.relation_index, kept, strict=True) if not keep]
-        relations = tuple(
-            _unname(relation, hidden) for relation, keep in zip(graph.relations, kept, strict=True) if keep
-        )
-
-        def visible(edges: Edges) -> Edges:
-            edges = edges[kept[edges.relation] & (edges.split <= upto)]
-            return replace(edges, relation=(np.cumsum(kept) - 1)[edges.relation])
-
+        edges, negatives = (part[part.split <= upto] for part in (graph.edges, graph.negatives))
+        graph = only_relations(replace(graph, edges=edges, negatives=negatives), kept)
         known = (graph.label >= 0) & (graph.label_split <= upto)
         used = np.unique(graph.label[known])
         return replace(
             graph,
-            edges=visible(graph.edges),
-            negatives=visible(graph.negatives),
-            relations=relations,
+            relations=tuple(_unname(relation, hidden) for relation in graph.relations),
             labels=tuple(graph.labels[index] for index in used),
             label=np.where(known, np.searchsorted(used, graph.label), -1),
             held_out=None,
         )
+
+
+def validating(split: Split) -> Graph:
+    """The validation view with its validation data marked as test data, to be measured in its place."""
+    view = split.view(VALID)
+    edges = replace(view.edges, split=np.where(view.edges.split == VALID, TEST, view.edges.split))
+    label_split = np.where(view.label_split == VALID, TEST, view.label_split)
+    return replace(view, edges=edges, negatives=view.negatives[:0], label_split=label_split)
+
+
+def only_relations(graph: Graph, kept: Array) -> Graph:
+    """The graph with only the relations of a mask."""
+    if kept.all():
+        return graph
+    edges, negatives = (
+        replace(own := part[kept[part.relation]], relation=(np.cumsum(kept) - 1)[own.relation])
+        for part in (graph.edges, graph.negatives)
+    )
+    return replace(graph, edges=edges, negatives=negatives, relations=tuple(compress(graph.relations, kept)))
 
 
 def names_any(text: str | None, names: list[str]) -> list[str]:
@@ -92,15 +104,20 @@ def make_split(graph: Graph, holdout: HeldOut | Literal["auto", "none"], seed: i
         held_out = graph.held_out
     else:
         held_out, notes = _choose_relations(graph, seed)
-    labelled = graph.label >= 0
-    when = graph.nodes.time if graph.timed else np.full(len(labelled), np.nan)
-    label_split = np.full(len(labelled), UNSET, dtype=np.int8)
-    label_split[labelled] = _assign(
-        graph.label_split[labelled], when[labelled], uniform(seed, graph.nodes.hashes[labelled]), LABEL_CUTS
-    )
-    edges, negatives = (_split_edges(graph, part, seed) for part in (graph.edges, graph.negatives))
+    label_split = split_labels(graph, graph.label >= 0, seed)
+    edges, negatives = (split_edges(graph, part, seed) for part in (graph.edges, graph.negatives))
     graph = replace(graph, edges=edges, negatives=negatives, label_split=label_split)
     return Split(graph, _with_untrainable(graph, held_out), notes)
+
+
+def split_labels(graph: Graph, labelled: Array, seed: int) -> Array:
+    """[nodes]: a split for each node of the mask, and UNSET for the rest."""
+    when = graph.nodes.time if graph.timed else np.full(len(labelled), np.nan)
+    split = np.full(len(labelled), UNSET, dtype=np.int8)
+    split[labelled] = assign(
+        graph.label_split[labelled], when[labelled], uniform(seed, graph.nodes.hashes[labelled]), LABEL_CUTS
+    )
+    return split
 
 
 def _with_untrainable(graph: Graph, held_out: HeldOut) -> HeldOut:
@@ -121,11 +138,13 @@ def pair_draw(graph: Graph, edges: Edges, *keys: int) -> Array:
     return uniform(*keys, np.minimum(first, second), np.maximum(first, second))
 
 
-def _split_edges(graph: Graph, edges: Edges, seed: int) -> Edges:
-    return replace(edges, split=_assign(edges.split, edges.time, pair_draw(graph, edges, seed), EDGE_CUTS))
+def split_edges(graph: Graph, edges: Edges, seed: int) -> Edges:
+    if (edges.split != UNSET).all():
+        return edges
+    return replace(edges, split=assign(edges.split, edges.time, pair_draw(graph, edges, seed), EDGE_CUTS))
 
 
-def _assign(given: Array, time: Array, draw: Array, cuts: tuple[float, float]) -> Array:
+def assign(given: Array, time: Array, draw: Array, cuts: tuple[float, float]) -> Array:
     """Keep the splits that were given. Where none were, follow time if there is any, else the draw."""
     if np.isin(given, (VALID, TEST)).any():
         return np.where(given == UNSET, TRAIN, given).astype(np.int8)
@@ -143,10 +162,13 @@ def _choose_relations(graph: Graph, seed: int) -> tuple[HeldOut, tuple[str, ...]
     """70 : 15 : 15 by family. Test gets a frequent family and one that resembles another; the largest always trains."""
     names, counts, family = list(graph.relation_index), graph.edge_counts, families(graph)
     size = np.bincount(family, weights=counts)
-    by_size = [int(index) for index in np.argsort(-size, kind="stable") if counts[family == index].max() >= MIN_EDGES]
+    by_size = [
+        int(index) for index in np.argsort(-size, kind="stable") if counts[family == index].max() >= HOLDOUT_EDGES
+    ]
     if len(by_size) < MIN_TEST_RELATIONS + 3:
         return HeldOut(), (
-            f"No relation is held out: that takes {MIN_TEST_RELATIONS + 3} unrelated relations of {MIN_EDGES} edges or "
+            f"No relation is held out: "
+            f"that takes {MIN_TEST_RELATIONS + 3} unrelated relations of {HOLDOUT_EDGES} edges or "
             f"more, and the graph has {len(by_size)}. To measure one anyway, set holdout=NAME.",
         )
     draw = uniform(seed, hash_texts(names))

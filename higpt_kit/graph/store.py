@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from higpt_kit.arrays import Array, find, hash_texts
 from higpt_kit.graph.relations import HeldOut, Relation
+from higpt_kit.graph.tables import Table
 from higpt_kit.graph.text import fold, short_name, words
 
 SPLITS = ("train", "valid", "test")
@@ -25,7 +27,8 @@ class Nodes:
     type: Array  # [nodes] index into `types`
     text: Sequence[str]
     time: Array  # [nodes], NaN where undated
-    features: dict[str, Array] = field(default_factory=dict)  # name -> [nodes] strings, as typed
+    features: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # each [nodes]: strings as typed, or numbers
+    origin: Table | None = None  # their file, without its columns, for messages
 
     def __len__(self) -> int:
         return len(self.ids)

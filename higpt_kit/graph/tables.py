@@ -106,7 +106,7 @@ def read_table(
     try:
         if path.suffix.lower() == ".parquet":
             return from_arrow(path, pyarrow.parquet.read_table(path), required, optional)
-        data = _utf8(path, dialect := dialect or Dialect())
+        data = utf8_bytes(path, dialect := dialect or Dialect())
         dialect = _find_header(path, data, required, optional, dialect)
         raw, misshapen = _read_delimited(path, data, dialect)
     except (OSError, pa.ArrowException) as error:
@@ -154,15 +154,21 @@ def _require(place: str, names: Sequence[str], required: Sequence[str]) -> None:
         raise InputError(f"{place}: two columns are called {twice[0]!r}. Rename or remove one.")
 
 
-def _utf8(path: Path, dialect: Dialect) -> bytes:
+def utf8_bytes(path: Path, dialect: Dialect) -> bytes:
     with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
-        return decode(stream.read(), path, dialect.encoding).encode()
+        data = decode(stream.read(), path, dialect.encoding).encode()
+    if dialect.separator == " " and any(gap in data for gap in (b"\t", b"  ", b" \n", b" \r", b"\n ")):
+        return b"\n".join(b" ".join(line.split()) for line in data.splitlines())
+    return data
 
 
 def _find_header(path: Path, data: bytes, required: Sequence[str], optional: Sequence[str], stated: Dialect) -> Dialect:
     """The first line, and the separator, that give the required columns; with no header, the stated number of them."""
     csv.field_size_limit(MAX_ROW_BYTES)
-    best, most = replace(stated, separator=stated.separator or ",", header_line=int(not stated.names)), -1
+    best, most = (
+        replace(stated, separator=stated.separator or ",", header_line=stated.header_line or int(not stated.names)),
+        -1,
+    )
     for number, line in enumerate(data[: 1 << 20].splitlines()[: MAX_TITLE_LINES + 1], 1):
         for separator in stated.separator or SEPARATORS:
             cells = next(csv.reader([line.decode(errors="replace")], delimiter=separator, skipinitialspace=True), [])
@@ -219,7 +225,10 @@ def _read_delimited(path: Path, data: bytes, dialect: Dialect) -> tuple[pa.Table
 
 def _records(path: Path, dialect: Dialect, strict: bool) -> Iterator[tuple[int, list[str]]]:
     """The first line and the cells of each row that is not empty."""
-    text, separator = io.TextIOWrapper(io.BytesIO(_utf8(path, dialect)), "utf-8", newline=""), dialect.separator or ","
+    text, separator = (
+        io.TextIOWrapper(io.BytesIO(utf8_bytes(path, dialect)), "utf-8", newline=""),
+        dialect.separator or ",",
+    )
     quoting = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
     reader = csv.reader(islice(text, dialect.header_line, None), delimiter=separator, strict=strict, quoting=quoting)  # type: ignore[arg-type]
     line = dialect.header_line + 1

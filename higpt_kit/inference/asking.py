@@ -1,6 +1,5 @@
 """Questions as users write them, checked and looked up in a graph."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
@@ -21,6 +20,7 @@ from pydantic import (
 from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.graph.cells import parse_date
+from higpt_kit.graph.node_lists import find_node
 from higpt_kit.graph.store import UNSET, Edges, Graph, Label, Nodes
 from higpt_kit.graph.text import clean, words
 from higpt_kit.tasks.questions import Questions, Task, padded
@@ -190,16 +190,7 @@ class Resolver:
             return -1
         if isinstance(given, NewNode):
             return self._new_node(given)
-        nodes = self._graph.nodes
-        kind, name = (None, given) if isinstance(given, str) else given
-        found = [node for node in nodes.by_id.get(name, []) if kind in (None, nodes.key(node)[0])]
-        if not found:
-            raise InputError(f"{self._graph.name} has no node {name!r}{f' of type {kind!r}' if kind else ''}.")
-        if len(found) > 1:
-            raise InputError(
-                f"{len(found)} nodes have the id {name!r}. Give its type too, as in {json.dumps(nodes.key(found[0]))}."
-            )
-        return found[0]
+        return find_node(self._graph.nodes, given, self._graph.name)
 
     def relation(self, name: str | None) -> int:
         index = self._graph.relation_index

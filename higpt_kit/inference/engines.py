@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from safetensors import SafetensorError
+from safetensors.numpy import load_file as load_arrays
 from safetensors.torch import load_file
 from scipy.special import log_softmax, softmax
 
@@ -28,11 +29,13 @@ from higpt_kit.instructions.templates import Templates
 from higpt_kit.instructions.writer import Mode, Writer, Written
 from higpt_kit.model.graph_llm import GraphLLM, Prompt, load_causal_lm
 from higpt_kit.model.graph_model import Calibration, GraphModel
-from higpt_kit.model.pretrained import ModelRef, best_device, best_dtype, resolve
+from higpt_kit.model.hints import Hints
+from higpt_kit.model.pretrained import ModelRef, best_dtype, resolve
 from higpt_kit.model.scorer import Scorer
 from higpt_kit.model.text_encoder import TextEncoder
 from higpt_kit.model.vectors import Vectors
 from higpt_kit.tasks.questions import Questions
+from higpt_kit.tensors import best_device
 
 Engine = Literal["graph", "llm", "full"]
 _UNLISTED = 5.0  # how far below the listed candidates those that the prompt had no room for are put
@@ -62,11 +65,15 @@ class Engines:
     model: GraphModel
     calibration: Calibration
     get_language: Callable[[bool], Language]  # from whether its adapter is to be trained further
+    hints: Hints
     prompts: Path | None = None  # the templates' folder
 
     @cached_property
     def language(self) -> Language:
         return self.get_language(False)
+
+    def vectors(self, graph: Graph) -> Vectors:
+        return Vectors(graph, self.hints.node_vectors(graph, self.encoder), self.encoder)
 
     def scorer(self, graph: Graph, vectors: Vectors, horizon: float = np.inf, tap: Tap | None = None) -> Scorer:
         return Scorer(
@@ -153,6 +160,7 @@ class Engines:
         model = GraphModel(run.manifest.text_width, config.encoder)
         with reading(run.folder):
             model.load_state_dict(load_file(run.folder / run_folder.GRAPH_WEIGHTS))
+            stored = load_arrays(run.folder / run_folder.EMBEDDINGS) if config.embeddings else None
         language = partial(load_language, run, device, dtype)
         return cls(
             config,
@@ -160,6 +168,7 @@ class Engines:
             model.to(device).eval(),
             run.manifest.calibration,
             language,
+            Hints(config, run.manifest.trained, stored),
             run.folder / run_folder.PROMPTS,
         )
 

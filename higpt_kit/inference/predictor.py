@@ -28,13 +28,21 @@ Answer = dict[str, Any]
 _BATCH = 20_000  # questions held at once
 
 
-def graph_for(run: Run, graph: str | Path | None, relations: str | Path | None) -> Graph:
-    """The graph that was named, or else the run's own; with what was added to the run."""
+def graph_for(run: Run, graph: Graph | str | Path | None, relations: str | Path | None) -> Graph:
+    """The graph that was named, or else the run's own; with what was added to the run, and compressed as it was."""
     try:
-        loaded = load_graph(graph or run.config.graph, relations or (None if graph else run.config.relations))
+        if not isinstance(graph, Graph):
+            graph = load_graph(graph or run.config.graph, relations or (None if graph else run.config.relations))
     except InputError as error:
         raise InputError(f"{error}{'' if graph else ' If the graph has moved, give it with --graph DIR.'}") from None
-    return run.manifest.additions.join(loaded)
+    graph = run.manifest.additions.join(graph)
+    if run.config.compress and graph.name == run.manifest.graph:
+        from higpt_kit.classic.skeleton.training import compressed
+
+        return compressed(
+            graph, run.manifest.held_out_among(graph.relation_index), run.config.compress, run.config.seed
+        )
+    return graph
 
 
 def questions_on_type(graph: Graph, kind: str, candidates: list[str] | None) -> Iterator[tuple[str, Given]]:
@@ -57,7 +65,7 @@ class Predictor:
 
     @cached_property
     def nodes(self) -> NodeVectors:
-        return self._nodes or NodeVectors(self.known.nodes, self.engines.encoder)
+        return self._nodes or self.engines.hints.node_vectors(self.known, self.engines.encoder)
 
     @cached_property
     def hider(self) -> Hider:

@@ -1,6 +1,6 @@
 """What a run folder holds. It has no pickle, and nothing in it depends on where it lies."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ MANIFEST = "run.json"  # written last, so it marks a finished run
 CONFIG = "config.yaml"
 GRAPH_WEIGHTS = "graph.safetensors"
 PROJECTOR = "projector.safetensors"
+EMBEDDINGS = "embeddings.safetensors"  # only with the `embeddings` setting
 ADAPTER, TOKENIZER, PROMPTS, RECORD = "adapter", "tokenizer", "prompts", "record"
 TEXT_ENCODER = "text_encoder"  # only if it was trained
 CARD, HISTORY = "README.md", "history.json"
@@ -30,6 +31,7 @@ CONTENTS = (
     CONFIG,
     GRAPH_WEIGHTS,
     PROJECTOR,
+    EMBEDDINGS,
     ADAPTER,
     TOKENIZER,
     PROMPTS,
@@ -40,7 +42,18 @@ CONTENTS = (
 )
 EVALUATION = (LEAKAGE, PREDICTIONS, REPORT, PAGE, ABLATION, OTHER_GRAPHS)
 # What may differ from training when a run is used. The rest is fixed by its weights.
-_CHANGEABLE = ("eval", "adapt", "waive", "precision", "text.model", "llm.model", "llm.max_tokens", "graph", "relations")
+_CHANGEABLE = (
+    "eval",
+    "adapt",
+    "waive",
+    "precision",
+    "text.model",
+    "llm.model",
+    "llm.max_tokens",
+    "graph",
+    "relations",
+    "compress.targets",
+)
 
 
 class Manifest(Strict):
@@ -58,6 +71,12 @@ class Manifest(Strict):
     additions: Additions = Additions()
     cost: dict[str, float]
     notes: tuple[str, ...]
+
+    def held_out_among(self, names: Collection[str]) -> HeldOut:
+        """The run's own split, in which any relation that it has never met is a test relation."""
+        valid = tuple(name for name in self.held_out.valid if name in names)
+        met = {*self.trained, *valid} - set(self.held_out.test)
+        return HeldOut(valid=valid, test=tuple(name for name in names if name not in met))
 
 
 @dataclass(frozen=True)

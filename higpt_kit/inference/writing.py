@@ -1,17 +1,15 @@
 """Writing answers to JSON Lines, CSV or Parquet as they come."""
 
-import csv
 import json
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet
 
-from higpt_kit.errors import InputError
-from higpt_kit.files import atomic, write_lines
+from higpt_kit.files import write_lines
+from higpt_kit.frames import write_tables
 
 _TEXT = ("task", "type", "id", "name", "relation", "target_type", "target_id", "target_name", "answer")
 _SCHEMA = pa.schema(
@@ -21,13 +19,6 @@ _SCHEMA = pa.schema(
         *((name, pa.string()) for name in ("scores", "explanation", "error")),
     ]
 )
-
-
-def check_output(path: Path, overwrite: bool) -> None:
-    if path.suffix.lower() not in (".jsonl", ".csv", ".parquet"):
-        raise InputError(f"{path}: answers can be written to .jsonl, .csv or .parquet. Change the ending.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another file, or add --overwrite.")
 
 
 def _flat(answer: dict[str, Any]) -> dict[str, Any]:
@@ -50,22 +41,9 @@ def _flat(answer: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _inert(value: Any) -> Any:
-    """A leading quote keeps a spreadsheet from running a cell as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-
-
 def write_answers(path: Path, answers: Iterable[dict[str, Any]]) -> None:
     if path.suffix.lower() == ".jsonl":
         return write_lines(path, answers)
-    rows: Iterator[dict[str, Any]] = map(_flat, answers)
-    with atomic(path) as scratch:
-        if path.suffix.lower() == ".csv":
-            with scratch.open("w", newline="", encoding="utf-8") as file:
-                writer = csv.DictWriter(file, _SCHEMA.names)
-                writer.writeheader()
-                writer.writerows({name: _inert(value) for name, value in row.items()} for row in rows)
-        else:
-            with pyarrow.parquet.ParquetWriter(scratch, _SCHEMA) as parquet:
-                while batch := list(islice(rows, 20_000)):
-                    parquet.write_table(pa.Table.from_pylist(batch, _SCHEMA))
+    rows = map(_flat, answers)
+    batches = chain([[]], iter(lambda: list(islice(rows, 20_000)), []))
+    write_tables(path, (pa.Table.from_pylist(batch, _SCHEMA) for batch in batches))

@@ -135,7 +135,7 @@ class Writer:
             values[name] = node_values(graph, node, len(sets) if mode == "tokens" else None)
             sets.append(np.array([node]))
             for arm, others in groups:
-                listed = ": " + ", ".join(_neighbour(graph, other) for other in others) + ";"
+                listed = ": " + ", ".join(neighbour_words(graph, other) for other in others) + ";"
                 relation = plain(words(graph.relations[arm // 2].name)) + (
                     " (incoming)" if arm % 2 and mode == "text" else ""
                 )
@@ -151,7 +151,7 @@ def _any_name(graph: Graph, rng: np.random.Generator) -> str:
     return " ".join(plain(graph.nodes.name(int(rng.integers(len(graph.nodes))))).lower().split()[:2])[:20] or "other"
 
 
-def _neighbour(graph: Graph, node: int) -> str:
+def neighbour_words(graph: Graph, node: int) -> str:
     label = graph.label[node]
     return plain(graph.nodes.name(node) + (f" [{graph.labels[label].words}]" if label >= 0 else ""))
 

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from higpt_kit.arrays import Array, find, hash_texts, uniform, unit
+from higpt_kit.arrays import Array, find
 from higpt_kit.config import EncoderSettings
 from higpt_kit.graph.sampler import Neighbourhoods
 from higpt_kit.model.relation_layer import RelationLayer
-from higpt_kit.model.vectors import Vectors
+from higpt_kit.model.vectors import Vectors, codes
 
 
 def tensor(array: Array, like: nn.Module) -> Tensor:
@@ -40,11 +40,7 @@ class GraphEncoder(nn.Module):
 
     def codes(self, vectors: Vectors) -> Array:
         """What the relations' weights are generated from. As a control, a lookup table: a meaningless code for each."""
-        if not self.lookup:
-            return vectors.relations
-        return unit(uniform(hash_texts(vectors.texts[0])[:, None], np.arange(vectors.relations.shape[1])) - 0.5).astype(
-            np.float32
-        )
+        return codes(vectors.texts[0], vectors.relations.shape[1]) if self.lookup else vectors.relations
 
     def forward(
         self, around: Neighbourhoods, vectors: Vectors, masked: Array | None = None, fresh: Fresh | None = None

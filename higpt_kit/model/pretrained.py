@@ -58,10 +58,6 @@ def _fingerprint(folder: Path) -> str:
     return digest.hexdigest()
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
-
-
 def best_dtype(precision: Precision, device: torch.device) -> torch.dtype:
     """bf16 where the hardware multiplies in it; emulated, it is slower than fp32."""
     if precision != "auto":

@@ -10,7 +10,7 @@ from higpt_kit.model.scorer import Scorer
 from higpt_kit.tasks.questions import Questions
 
 SCORE_ALL = 3000  # nodes of the right type up to which there is no shortlist
-_EACH = 300  # nodes that each of the shortlist's three sources adds
+_EACH = 300  # nodes that each of the shortlist's sources adds
 _BATCH = 60_000  # triples
 
 
@@ -54,11 +54,13 @@ def _shortlist(scorer: Scorer, question: Questions) -> tuple[Array, Array]:
     near = adjacency.other[adjacency.of_nodes(np.array([given]), _EACH)[1]]
     near = np.unique(np.concatenate([near, adjacency.other[adjacency.of_nodes(near, _EACH)[1]]]))
     usual = adjacency.group_node[groups]
-    sources = (
+    sources = [
         (np.arange(len(rough)), rough),
         (near, rough[near]),
         (usual, rough[usual] + np.log(adjacency.group_size[groups])),
-    )
+    ]
+    if (linking := vectors.nodes.linking) is not None and given < len(linking):
+        sources.append((np.arange(len(linking)), np.where(allowed[: len(linking)], linking @ linking[given], -np.inf)))
     chosen = np.unique(
         np.concatenate(
             [

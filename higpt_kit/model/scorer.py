@@ -46,7 +46,7 @@ class Scorer:
         for start in range(0, len(missing), _NODES):
             batch = missing[start : start + _NODES]
             some, limits = map(np.array, zip(*batch, strict=True))
-            around = self.context.sampler.sample(some, limits, len(self.model.encoder.layers))
+            around = self.context.sampler.sample(some, limits, len(self.model.encoder.layers), self.vectors.nodes.white)
             self._states.update(zip(batch, self.model.encoder(around, self.vectors).cpu().numpy(), strict=True))
         return np.array([self._states[key] for key in keys], np.float32).reshape(
             len(keys), len(self.model.encoder.blank)

@@ -10,9 +10,10 @@ import torch
 from higpt_kit.arrays import Array
 from higpt_kit.config import Config
 from higpt_kit.errors import InputError
-from higpt_kit.model.pretrained import ModelRef, best_device, best_dtype, fetching, resolve
+from higpt_kit.model.pretrained import ModelRef, best_dtype, fetching, resolve
 from higpt_kit.model.text_cache import TextCache
 from higpt_kit.progress import track
+from higpt_kit.tensors import best_device
 
 MAX_TOKENS = 256
 _UNREADABLE, _ENOUGH_TOKENS = 0.3, 100

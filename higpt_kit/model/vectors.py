@@ -1,5 +1,6 @@
 """A graph's words as vectors: its nodes, which all views share, and one view's relations and labels."""
 
+from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 from zlib import crc32
@@ -7,7 +8,7 @@ from zlib import crc32
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from higpt_kit.arrays import Array, unit
+from higpt_kit.arrays import Array, Block, hash_texts, uniform, unit
 from higpt_kit.graph.relations import Relation, fill
 from higpt_kit.graph.store import Graph, Nodes
 from higpt_kit.graph.text import fold, trigrams, words
@@ -19,11 +20,21 @@ _BITS = 1024
 _KEYWORDS = 12
 
 
+def codes(names: Sequence[str], width: int) -> Array:
+    """[names, width]: a meaningless unit vector for each name, the same in every graph."""
+    return unit(uniform(hash_texts(names)[:, None], np.arange(width)) - 0.5).astype(np.float32)
+
+
 class NodeVectors:
-    def __init__(self, nodes: Nodes, encoder: TextEncoder) -> None:
-        self.nodes = nodes
+    def __init__(
+        self, nodes: Nodes, encoder: TextEncoder, hints: Sequence[Block] = (), linking: Array | None = None
+    ) -> None:
+        """`hints` are further columns that join the text. `linking` is [nodes, width] vectors that propose links."""
+        self.nodes, self.linking = nodes, linking
         self.types = encoder.encode([words(kind) for kind in nodes.types])
         vectors = encoder.encode([nodes.words(node) for node in range(len(nodes))])
+        for names, values in hints:
+            vectors += values @ codes(names, vectors.shape[1])
         self.sample = np.argsort(nodes.hashes)[:_SAMPLE]  # in a random order that the file's order does not change
         self.mean = vectors[self.sample].mean(axis=0)
         vectors -= self.mean

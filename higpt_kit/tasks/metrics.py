@@ -8,6 +8,7 @@ from scipy import sparse
 from higpt_kit.arrays import Array, groups_of
 
 RESAMPLES = 400
+_RESAMPLED = 20_000
 Metric = Callable[[Array, Array], Array]  # from some questions' positions and their weights
 
 
@@ -74,6 +75,16 @@ def macro_f1(predicted: Array, truth: Array) -> Metric:
     return metric
 
 
+def r2(predicted: Array, truth: Array) -> Metric:
+    error, centred = (predicted - truth) ** 2, truth - truth.mean()
+
+    def metric(rows: Array, weights: Array) -> Array:
+        spread = weights @ centred[rows] ** 2 - (weights @ centred[rows]) ** 2 / weights.sum(axis=1)
+        return 1 - weights @ error[rows] / spread
+
+    return metric
+
+
 class Bootstrap:
     """Averages a metric over groups (relations), resampling both them and their questions.
 
@@ -106,3 +117,15 @@ def interval(samples: Array) -> dict[str, float]:
         "low": round(float(min(low, value)), 4),
         "high": round(float(max(high, value)), 4),
     }
+
+
+def plain(metric: Metric, size: int) -> float:
+    return float(metric(np.arange(size), np.ones((1, size)))[0])
+
+
+def measured(metric: Metric, size: int) -> dict[str, float]:
+    """A row's figures for one group of questions. For very many, the interval is scaled from that of a sample."""
+    rows = np.sort(np.random.default_rng(0).permutation(size)[:_RESAMPLED])
+    samples = Bootstrap(rows, np.zeros(size, int))(metric)[0]
+    shifts = np.nan_to_num(samples - samples[0]) * (len(rows) / size) ** 0.5
+    return interval(plain(metric, size) + shifts) | {"n": size}

@@ -91,7 +91,12 @@ class EpisodeMaker:
         if context.tap:
             context.tap.labels(self.known, asked.source)
         rows = NodeRows(asked.source, asked.candidates, asked.answer, LabelEvidence(context, self.vectors)(asked))
-        return NodeEpisode(rows, context.sampler.sample(asked.source, asked.cutoff, self.depth), self.vectors, whole)
+        return NodeEpisode(
+            rows,
+            context.sampler.sample(asked.source, asked.cutoff, self.depth, self.vectors.nodes.white),
+            self.vectors,
+            whole,
+        )
 
     def pairs(self, context: Context, round_: EdgeRound, rng: np.random.Generator) -> PairEpisode:
         known, asked = self.known, round_.asked
@@ -110,7 +115,7 @@ class EpisodeMaker:
         evidence[real] = PairEvidence(context.adjacency, self.vectors)(ends[real, 0], relation[real], ends[real, 1])
         cutoff = np.nan_to_num(asked.time, nan=np.inf) if known.timed else np.full(len(asked), np.inf)
         around = context.sampler.sample(
-            ends[:, :ENCODED_SLOTS].ravel(), np.repeat(cutoff, 2 * ENCODED_SLOTS), self.depth
+            ends[:, :ENCODED_SLOTS].ravel(), np.repeat(cutoff, 2 * ENCODED_SLOTS), self.depth, self.vectors.nodes.white
         )
         if context.tap:
             context.tap.edges(known, asked)

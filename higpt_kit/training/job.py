@@ -10,6 +10,7 @@ from typing import Any
 from accelerate import Accelerator
 from accelerate.tracking import get_available_trackers
 from accelerate.utils import set_seed
+from pandas.util import hash_array
 
 from higpt_kit.arrays import hash_texts
 from higpt_kit.config import Config
@@ -35,8 +36,9 @@ from higpt_kit.training.language_stages import add_lora
 class Data:
     split: Split
     others: list[Graph]  # the training views of further graphs
+    shaping: tuple[str, ...] = ()  # the relations that compression read, though some may be gone
 
-    @property
+    @cached_property
     def training(self) -> list[Graph]:
         return [self.split.view(TRAIN), *self.others]
 
@@ -51,6 +53,7 @@ class Data:
                 graph.label,
                 graph.label_split,
             ]
+            arrays += [hash_array(cells.to_numpy(), categorize=False) for cells in graph.nodes.features.values()]
             for edges in (graph.edges, graph.negatives):
                 arrays += [edges.source, edges.relation, edges.target, edges.split, edges.time, edges.weight]
             for array in arrays:
@@ -67,13 +70,27 @@ def load_data(config: Config) -> Data:
         if holdout == "auto":  # a new draw would test on what the earlier run trained on
             holdout = earlier.held_out.among(graph.relation_index)
     split = make_split(graph, holdout, config.seed)
+    shaping: tuple[str, ...] = ()
+    if graph.timed and (config.compress or config.embeddings or config.columns == "aggregated"):
+        raise InputError(
+            f"The edges of {graph.name} have times, and compress, embeddings and columns=aggregated would show each "
+            f"question what came after it. Leave those settings out, or remove the edges' time column."
+        )
+    if config.compress:
+        from higpt_kit.classic.skeleton.training import compressed
+
+        shaping = tuple(name for name, side in zip(graph.relation_index, split.side, strict=True) if side == TRAIN)
+        small = compressed(graph, split.held_out, config.compress, config.seed)
+        split = replace(make_split(small, split.held_out, config.seed), notes=split.notes)
+    if config.columns != "none" and not graph.nodes.features:
+        raise InputError(f"columns={config.columns}, but the nodes of {graph.name} have no feature columns. Add some.")
     others: list[Graph] = []
     for number, other in enumerate(config.also, 2):
         graph = load_graph(other.graph, other.relations)
         if graph.name in [split.graph.name, *(earlier.name for earlier in others)]:
             graph = replace(graph, name=f"{graph.name} ({number})")
         others.append(make_split(graph, HeldOut(test=other.without), config.seed).view(TRAIN))
-    data = Data(split, others)
+    data = Data(split, others, shaping)
     for graph in data.training:
         check_size(graph)
         if not (graph.edges.source != graph.edges.target).any():
@@ -97,6 +114,8 @@ def resolved(config: Config) -> Config:
     return graph_of(config).model_copy(
         update={
             "start_from": absolute(config.start_from),
+            "compress": config.compress
+            and config.compress.model_copy(update={"targets": absolute(config.compress.targets)}),
             "also": tuple(map(graph_of, config.also)),
             "text": config.text.model_copy(update={"model": absolute(config.text.model)}),
             "llm": config.llm.model_copy(

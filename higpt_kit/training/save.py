@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from safetensors.numpy import save as save_arrays
 from safetensors.torch import save
 from torch import nn
 
-from higpt_kit.errors import InputError
-from higpt_kit.files import atomic, remove, write_json, write_text
+from higpt_kit.files import atomic, remove, require_new, write_json, write_text
 from higpt_kit.graph.record import Record
 from higpt_kit.inference import run_folder
 from higpt_kit.inference.additions import Additions
@@ -32,8 +32,7 @@ def save_language(folder: Path, language: Language) -> None:
 @contextmanager
 def derived_run(run: Run, out: Path, added: Additions) -> Iterator[Path]:
     """A copy of a run with additions and without its reports. A relation with examples is no longer held out."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists. Choose another folder, or remove it first.")
+    require_new(out)
     old, shown = run.manifest, {name for _, name, _ in added.edges}
     held_out = old.held_out.among({*old.held_out.valid, *old.held_out.test} - shown)
     manifest = old.model_copy(
@@ -60,6 +59,8 @@ def save_run(folder: Path, manifest: Manifest, engines: Engines, record: Record,
     config = engines.config.model_copy(update={"output_dir": None, "overwrite": False})
     write_text(folder / run_folder.CONFIG, dump_yaml(config.model_dump(mode="json")))
     save_weights(folder / run_folder.GRAPH_WEIGHTS, engines.model)
+    if engines.hints.embeddings:
+        (folder / run_folder.EMBEDDINGS).write_bytes(save_arrays(engines.hints.embeddings))
     save_language(folder, language)
     language.chat.tokenizer.save_pretrained(folder / run_folder.TOKENIZER)
     for name, source in language.writer.templates.sources.items():

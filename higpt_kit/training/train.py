@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.utils import broadcast_object_list
 from datasets import Dataset, concatenate_datasets
 from safetensors.torch import load_file
 
@@ -25,10 +26,11 @@ from higpt_kit.inference.engines import Engines
 from higpt_kit.inference.run_folder import Manifest
 from higpt_kit.instructions.mixer import Mixer, apportion
 from higpt_kit.model.graph_model import Calibration, GraphModel
+from higpt_kit.model.hints import Hints, trained_embeddings
 from higpt_kit.model.pretrained import resolve
 from higpt_kit.model.scorer import Scorer
 from higpt_kit.model.text_encoder import TextEncoder
-from higpt_kit.model.vectors import NodeVectors, Vectors
+from higpt_kit.model.vectors import Vectors
 from higpt_kit.progress import log
 from higpt_kit.training import workspace
 from higpt_kit.training.calibrate import calibrate_graph
@@ -49,14 +51,30 @@ class Training:
         self.recorder, self.loop = Recorder(), Loop(job.accelerator, job.config, folder / workspace.WORK)
         self.cost: dict[str, float] = {}
         self.notes = list(job.data.split.notes)
+        self.hints = self._hints()
         with self._timed("encode", "Encoding text"):
             self._read(job.encoder)
+
+    def _hints(self) -> Hints:
+        config, graph = self.config, self.job.data.training[0]
+        if config.embeddings or config.columns == "aggregated":
+            self.recorder.tap("hints").edges(graph, graph.edges)
+        with self._timed("embed", "Training xGCN") if config.embeddings else nullcontext():
+            stored = trained_embeddings(graph, config) if config.embeddings else None
+        return Hints(config, self.trained, stored and broadcast_object_list([stored])[0])
+
+    @property
+    def trained(self) -> tuple[str, ...]:
+        data, earlier = self.job.data, self.job.earlier.manifest.trained if self.job.earlier else ()
+        return tuple(
+            sorted({*data.shaping, *earlier, *(name for graph in data.training for name in graph.relation_index)})
+        )
 
     def _read(self, encoder: TextEncoder) -> None:
         self.encoder, data, seed = encoder, self.job.data, self.config.seed
         with self.job.accelerator.main_process_first():  # so that one process writes to the cache
             self.sources = [
-                Source(graph, Vectors(graph, NodeVectors(graph.nodes, encoder), encoder), seed)
+                Source(graph, Vectors(graph, self.hints.node_vectors(graph, encoder), encoder), seed)
                 for graph in data.training
             ]
             view = data.split.view(VALID)
@@ -102,7 +120,7 @@ class Training:
             self.loop.fit(pretrain_stage(PretrainTask(model, self.text_width, config.pretrain), practice, config))
             familiar = frozenset(text for source in self.sources for texts in source.vectors.texts for text in texts)
             calibration = calibrate_graph(model, validation, familiar)
-        return Engines(config, self.encoder, model, calibration, lambda _: job.language)
+        return Engines(config, self.encoder, model, calibration, lambda _: job.language, self.hints)
 
     def language_side(self, engines: Engines) -> None:
         """Stages 2 and 3."""
@@ -159,12 +177,7 @@ class Training:
             text_trained=bool(self.config.text.steps or (job.earlier and job.earlier.manifest.text_trained)),
             text_width=self.text_width,
             llm=job.llm,
-            trained=tuple(
-                sorted(
-                    {name for source in self.sources for name in source.graph.relation_index}
-                    | set(job.earlier.manifest.trained if job.earlier else ())
-                )
-            ),
+            trained=self.trained,
             held_out=job.data.split.held_out,
             calibration=engines.calibration,
             additions=job.earlier.manifest.additions if job.earlier else Additions(),

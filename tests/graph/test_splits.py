@@ -9,7 +9,7 @@ from higpt_kit.errors import InputError
 from higpt_kit.graph.folder import load_graph
 from higpt_kit.graph.kinship import families
 from higpt_kit.graph.relations import HeldOut
-from higpt_kit.graph.splits import MIN_EDGES, make_split
+from higpt_kit.graph.splits import HOLDOUT_EDGES, make_split
 from higpt_kit.graph.store import TEST, TRAIN, VALID
 from tests.helpers import random_graph
 
@@ -30,7 +30,7 @@ def test_relations_split_by_family(seed, count):
     side = make_split(graph, "auto", seed).side
     assert side[1] == side[2] and side[3] == side[4]
     assert (side == TEST).sum() >= 3 and (side == VALID).any()
-    assert (graph.edge_counts[side == TEST] >= MIN_EDGES).all()
+    assert (graph.edge_counts[side == TEST] >= HOLDOUT_EDGES).all()
     family = families(graph)
     assert side[family == np.bincount(family, graph.edge_counts).argmax()].max() == TRAIN
 

@@ -153,8 +153,7 @@ class LabelEvidence:
         Each figure is relative to that of the question's best candidate.
         """
         node, label, real = questions.source[:, None], questions.candidates, questions.real
-        owner, entry = self.context.sampler.neighbours(questions.source, questions.cutoff)
-        other = self.context.sampler.adjacency.other[entry]
+        owner, other, _ = self.context.sampler.reach(questions.source, questions.cutoff, self.nodes.white)
         pool = sparse.csr_array(
             (np.full(len(owner), 0.2, np.float32), (owner, other)), shape=(len(node), len(self.known))
         )

@@ -1,0 +1,1 @@
+"""Link prediction from structure alone: xGCN and its baselines."""

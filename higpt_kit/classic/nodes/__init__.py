@@ -1,0 +1,1 @@
+"""The baseline suite: models that classify nodes, or regress on them, without an LLM."""

@@ -1,0 +1,98 @@
+"""Training a network on all its nodes at once, and the grid that is searched."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from higpt_kit.arrays import Array
+from higpt_kit.classic.fitting import Fitted, fit
+from higpt_kit.classic.nodes.inputs import Inputs
+from higpt_kit.classic.nodes.networks import HEADS, NETWORKS, Network
+from higpt_kit.classic.nodes.scalegnn import ScaleGNN
+from higpt_kit.classic.settings import BaselineSettings
+from higpt_kit.graph.store import TEST, TRAIN, VALID
+from higpt_kit.tensors import best_device
+
+_VALIDATE_EVERY = 5
+
+
+def grid(kind: str, settings: BaselineSettings) -> Iterator[dict[str, Any]]:
+    """The quickest learners first, as the budget may end early."""
+    own = settings.scalegnn
+    rates, dropouts = settings.learning_rates, settings.dropouts
+    if kind not in NETWORKS:
+        rates, dropouts = (
+            (own.learning_rate, 10 * own.learning_rate),
+            tuple(dict.fromkeys((own.dropout, *dropouts[:1]))),
+        )
+    for point in product(rates, dropouts, settings.scalers):
+        yield dict(zip(("learning_rate", "dropout", "scaler"), point, strict=True))
+
+
+def _width(settings: BaselineSettings) -> int:
+    return settings.width or (64 if best_device().type == "cpu" else 512)
+
+
+def bytes_needed(kind: str, inputs: Inputs) -> float:
+    """About what a step's activations take."""
+    settings, view = inputs.settings, inputs.views[TEST]
+    if kind not in NETWORKS:
+        own = settings.scalegnn
+        return 30 * len(view.nodes) * own.width + 60 * sum(map(len, inputs.rows)) * own.hops * own.cap
+    nodes, entries = (max(map(len, inputs.rows)), 0) if kind == "resmlp" else (len(view.nodes), 2 * len(view.edges))
+    return settings.blocks * 4 * (14 * nodes * _width(settings) + HEADS * entries) + 50 * entries
+
+
+def fit_network(kind: str, nfa: bool, inputs: Inputs, chosen: dict[str, Any], deadline: float) -> Fitted:
+    """What is kept is the test nodes' scores, at the step that validated best."""
+    problem, settings, device = inputs.problem, inputs.settings, best_device()
+    matrices, outputs = inputs.matrices(nfa, chosen["scaler"]), len(problem.classes) or 1
+    torch.manual_seed(settings.seed)
+    model: Network | ScaleGNN
+    if kind in NETWORKS:
+        model = Network(kind, matrices[0].shape[1], outputs, _width(settings), settings.blocks, chosen["dropout"])
+        steps, decay = settings.steps, 0.0
+    else:
+        own = settings.scalegnn.model_copy(update={"dropout": chosen["dropout"]})
+        model, steps, decay = ScaleGNN(kind, matrices[0].shape[1], outputs, own), own.steps, own.weight_decay
+    weights = list(model.to(device).parameters())
+    groups = [
+        {"params": [w for w in weights if (w.ndim > 1) == big], "weight_decay": decay * big} for big in (True, False)
+    ]
+    optimizer = torch.optim.Adam(groups, chosen["learning_rate"], fused=True)
+    given = [
+        model.prepare(x, view.adjacency, rows, device)
+        for x, view, rows in zip(matrices, inputs.views, inputs.rows, strict=True)
+    ]
+    y = problem.y[problem.asked[TRAIN]]
+    centre, spread = (0, 1) if problem.classes else (y.mean(), y.std())
+    wanted = torch.as_tensor(
+        y if problem.classes else ((y - centre) / spread).astype(np.float32)[:, None], device=device
+    )
+
+    def step() -> float:
+        scores, penalty = model.train()(*given[TRAIN])
+        loss = (functional.cross_entropy if problem.classes else functional.mse_loss)(scores, wanted) + penalty
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    @torch.no_grad()
+    def predict(side: int) -> Array:
+        return model.eval()(*given[side])[0].double().cpu().numpy() * spread + centre
+
+    def validate() -> tuple[float, Any]:
+        return problem.validate(predict(VALID), settings.metric), deepcopy(model.state_dict())
+
+    fitted = fit(step, validate, steps, _VALIDATE_EVERY, settings.patience, deadline)
+    if fitted.kept is None:
+        return fitted
+    model.load_state_dict(fitted.kept)
+    return replace(fitted, kept=predict(TEST))

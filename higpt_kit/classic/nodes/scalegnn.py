@@ -1,0 +1,86 @@
+"""ScaleGNN (Li et al., WWW 2026): a learnt mix of pure hops, of whose distant nodes only the best count.
+
+It propagates once, so only the rows of the asked nodes are ever built.
+"""
+
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from higpt_kit.arrays import Array
+from higpt_kit.classic.hops import normalised, pure_hops
+from higpt_kit.classic.nodes.networks import Features, Stem, features_of
+from higpt_kit.classic.settings import ScaleSettings
+from higpt_kit.classic.sparse import Pattern
+from higpt_kit.tensors import segment_softmax, segment_sum
+
+VARIANTS = tuple(
+    f"scalegnn{name}" for name in ("", "_basic", "_no_fusion", "_no_low_order", "_no_filter", "_no_sparsity")
+)
+_SCORE_WIDTH = 32
+
+
+class ScaleGNN(nn.Module):
+    def __init__(self, variant: str, inputs: int, outputs: int, settings: ScaleSettings) -> None:
+        super().__init__()
+        width, self.settings, lacks = settings.width, settings, variant.removeprefix("scalegnn_")
+        self.fuses, self.has_low = lacks != "no_fusion", lacks not in ("basic", "no_low_order")
+        self.filters = lacks not in ("basic", "no_fusion", "no_filter")
+        self.sparsity = 0.0 if lacks == "no_sparsity" else settings.sparsity
+        self.dropout = nn.Dropout(settings.dropout)
+        self.mlp = nn.Sequential(
+            Stem(inputs, width, settings.dropout), nn.ReLU(), self.dropout, nn.Linear(width, width)
+        )
+        self.low, self.high, self.head = nn.Linear(width, width), nn.Linear(width, width), nn.Linear(width, outputs)
+        self.mix, self.balance = nn.Parameter(torch.zeros(settings.hops)), nn.Parameter(torch.zeros(()))
+        self.keep = nn.Parameter(torch.zeros(settings.hops - 1))
+        # Equal at first, so that the contribution score starts as likeness.
+        self.query, self.key = (nn.Linear(width, _SCORE_WIDTH, bias=False) for _ in range(2))
+        self.key.load_state_dict(self.query.state_dict())
+
+    @property
+    def kept(self) -> Tensor:
+        """[hops - 1]: how many nodes each distant hop keeps."""
+        return 1 + (self.settings.cap - 1) * self.keep.sigmoid()
+
+    def prepare(self, x: Array, adjacency: sparse.csr_array, rows: Array, device: torch.device) -> tuple:
+        hops = pure_hops(adjacency, max(self.settings.hops, 2), self.settings.cap, rows)
+        whole = None if self.fuses else Pattern(normalised(adjacency), device)
+        patterns = [Pattern(normalised(hop), device) for hop in hops]
+        return features_of(x, device), patterns, whole, torch.as_tensor(rows, device=device)
+
+    def _filter(self, hop: Pattern, query: Tensor, key: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
+        """Row-normalised weights for the entries with the best local contribution scores; and the penalty."""
+        rows, size = hop.rows, len(query)
+        score = segment_softmax(hop.dots(query, key) * _SCORE_WIDTH**-0.5, rows, size)
+        place = torch.arange(len(rows), device=rows.device) - hop.starts[rows]
+        table = score.new_full((size, self.settings.cap), -1).index_put_((rows, place), score.detach())
+        order = table.argsort(dim=1, descending=True)
+        ranks = torch.arange(1, self.settings.cap + 1, device=rows.device).expand_as(order)
+        rank = torch.empty_like(order).scatter_(1, order, ranks)[rows, place]
+        soft = ((kept - rank + 0.5) / self.settings.temperature).sigmoid()
+        hard = (soft > 0.5).float()
+        gate = hard + soft - soft.detach()
+        count = segment_sum(gate, rows, size)
+        vague = (hard * (1 - score).square()).sum() / hard.sum().clamp(min=1)
+        return gate / count.index_select(0, rows), self.sparsity * count.mean() + self.settings.sharpness * vague
+
+    def forward(self, x: Features, hops: list[Pattern], whole: Pattern, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """[rows, outputs], and what the model adds to the loss."""
+        h, depth = self.mlp(x), self.settings.hops
+        own, near, penalty = h[rows], hops[0].times(h), h.new_zeros(())
+        if not self.fuses:
+            power, fused = h, torch.zeros_like(own)
+            for _ in range(depth):
+                power = whole.times(power)
+                fused = fused + power[rows] / depth
+        else:
+            mix, (query, key) = self.mix.softmax(dim=0), (self.query(own), self.key(h)) if self.filters else (own, h)
+            fused = mix[0] * near
+            for hop, share, kept in zip(hops[1:depth], mix[1:], self.kept, strict=True):
+                weights, cost = self._filter(hop, query, key, kept) if self.filters else (None, 0.0)
+                fused, penalty = fused + share * hop.times(h, weights), penalty + cost / (depth - 1)
+        out = self.high(fused).relu()
+        if self.has_low:
+            out = out.lerp(self.low((own + near + hops[1].times(h)) / 3).relu(), self.balance.sigmoid())
+        return self.head(self.dropout(out)), penalty

@@ -1,0 +1,43 @@
+"""The nodes of a skeleton: their ids, texts and columns, from those of their members."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from higpt_kit.arrays import Array
+from higpt_kit.classic.columns import Category, Columns
+from higpt_kit.graph.store import Nodes
+from higpt_kit.graph.text import clean
+
+_TEXTS = 4  # members' texts that a node's text joins
+
+
+def merged_nodes(
+    nodes: Nodes, columns: Columns, leaders: Array, members: sparse.csr_array, is_group: Array, mean: bool
+) -> Nodes:
+    """`members` is [new nodes, old nodes] of ones, and `leaders` the old node that stands for each new one."""
+    ids, text = [nodes.ids[node] for node in leaders.tolist()], [nodes.text[node] for node in leaders.tolist()]
+    prefix, taken = "group:", set(ids)
+    while any(name.startswith(prefix) for name in taken):
+        prefix = f"+{prefix}"
+    for row in np.flatnonzero(np.diff(members.indptr) > 1).tolist():
+        some = members.indices[members.indptr[row] : members.indptr[row + 1]][:_TEXTS]
+        texts = dict.fromkeys(filter(None, [text[row], *(nodes.text[node] for node in some)]))
+        text[row], ids[row] = clean("; ".join(list(texts)[:_TEXTS])), prefix + ids[row] if is_group[row] else ids[row]
+    time = np.where(is_group, np.fmin.reduceat(nodes.time[members.indices], members.indptr[:-1]), nodes.time[leaders])
+    counts, numbers = members @ np.isfinite(columns.numbers), members @ np.nan_to_num(columns.numbers)
+    numbers = np.where(counts > 0, numbers / np.maximum(counts, 1) if mean else numbers, np.nan)
+    found = {name: pa.array(part, from_pandas=True) for name, part in zip(columns.names, numbers.T, strict=True)}
+    found |= {name: _usual(each, leaders, members, is_group) for name, each in columns.categories.items()}
+    features = {name: pa.chunked_array([found[name]]) for name in nodes.features}
+    return Nodes(ids, nodes.types, nodes.type[leaders], text, time, features)
+
+
+def _usual(category: Category, leaders: Array, members: sparse.csr_array, is_group: Array) -> pa.Array:
+    """A group's commonest value. A target keeps its own, if it has one."""
+    counts, code = members @ category.one_hot(), category.code[leaders]
+    if len(rows := np.flatnonzero((np.diff(counts.indptr) > 0) & (is_group | (code < 0)))):
+        code[rows] = counts[rows].argmax(axis=1)
+    return replace(category, code=code).cells().fill_null("")
