@@ -170,6 +170,7 @@ class Config(Strict):
     precision: Precision = "auto"
     trackers: Names = ()
     checkpoint_seconds: NonNegativeFloat = 60
+    train_edges: Annotated[int, Field(ge=100)] | None = 500_000
     columns: Literal["none", "own", "aggregated"] = "none"
     embeddings: Annotated[tuple[Literal["features", "candidates"], ...], Listed] = ()
     compress: Annotated[SkeletonSettings | None, BeforeValidator(_target_type)] = None

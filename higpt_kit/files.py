@@ -36,6 +36,9 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         yield scratch
+        if scratch.is_file():  # or a power cut could leave the new name on an empty file
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
         scratch.replace(path)
     finally:
         remove(scratch)

@@ -13,6 +13,7 @@ waive: []                 # blocking findings to accept, by name, such as twin:c
 precision: auto           # bf16 where the hardware has it, else fp32
 trackers: []              # Accelerate's: tensorboard, wandb, mlflow, ...
 checkpoint_seconds: 60
+train_edges: 500000       # a larger graph is trained on a closely knit patch of this size; null for all of it
 
 # Links to the classic methods. docs/classic.md explains them, and the sections `nfa` and `xgcn`.
 columns: none             # own: feature columns join the text; aggregated: with their aggregates over neighbours

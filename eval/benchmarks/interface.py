@@ -1,44 +1,26 @@
 """How quick the commands and calls are.
 
-python eval/benchmarks/interface.py DATA RUN      # RUN is a run on the bundled graph
+python eval/benchmarks/interface.py RUN           # RUN is a run on the bundled graph
 python eval/benchmarks/interface.py --import      # a million nodes and ten million edges, from CSV
 """
 
 import resource
-import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from timing import command, seconds
 
-HIGPT = str(Path(sys.executable).with_name("higpt"))
 MAPPING = """
 tables: {people: people.csv, links: links.csv}
 nodes: [{table: people, type: person, id: id, text: "{name}, of {city}", label: city}]
 edges: [{table: links, relation: "{kind}", source: {type: person, id: from}, target: {type: person, id: to}}]
 relations: {a: One., b: Two., c: Three., d: Four., e: Five.}
 """
-
-
-def seconds(calls: Iterable[Callable[[], object]]) -> float:
-    """The median over the calls."""
-    taken = []
-    for call in calls:
-        began = time.perf_counter()
-        call()
-        taken.append(time.perf_counter() - began)
-    return median(taken)
-
-
-def command(*arguments: object, times: int = 5) -> float:
-    return seconds([partial(subprocess.run, [HIGPT, *map(str, arguments)], check=True, capture_output=True)] * times)
 
 
 def large_import() -> None:
@@ -51,21 +33,17 @@ def large_import() -> None:
         kinds = pa.array(list("abcde")).take(rng.integers(5, size=len(source)))
         pyarrow.csv.write_csv(pa.table({"from": source, "kind": kinds, "to": target}), folder / "links.csv")
         (folder / "mapping.yaml").write_text(MAPPING, encoding="utf-8")
-        taken = command("import", folder / "mapping.yaml", "--out", folder / "graph", times=1)
+        taken = command("import", folder / "mapping.yaml", "--out", folder / "graph")
         print(
             f"import and validate: {taken:.1f} s, {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.1f} GB"
         )
-        print(f"info on that graph: {command('info', folder / 'graph', times=1):.1f} s")
+        print(f"info on that graph: {command('info', folder / 'graph'):.1f} s")
 
 
-def answering(data: Path, run: str) -> None:
+def answering(run: str) -> None:
     from higpt_kit import HiGPT, to_frames
 
-    print(f"--help: {command('--help'):.2f} s; info on imdb: {command('info', data / 'imdb'):.2f} s")
-    print(
-        f"predict --nodes noun --engine graph: "
-        f"{command('predict', run, '--nodes', 'noun', '--engine', 'graph', times=1):.1f} s"
-    )
+    print(f"--help: {command('--help', times=5):.2f} s")
     model = HiGPT.from_pretrained(run, engine="graph")
     nodes, edges = (frame.sample(frac=1, random_state=0) for frame in to_frames(model.graph))
     nouns = {split: list(rows["id"]) for split, rows in nodes[nodes["type"] == "noun"].groupby("split")}
@@ -100,4 +78,4 @@ def answering(data: Path, run: str) -> None:
 
 
 if __name__ == "__main__":
-    large_import() if sys.argv[1] == "--import" else answering(Path(sys.argv[1]), sys.argv[2])
+    large_import() if sys.argv[1] == "--import" else answering(sys.argv[1])

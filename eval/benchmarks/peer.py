@@ -21,12 +21,12 @@ from higpt_kit.instructions.mixer import Mixer, as_messages
 from higpt_kit.instructions.templates import plain
 from higpt_kit.instructions.writer import Writer, Written, neighbour_words
 from higpt_kit.model.graph_llm import load_causal_lm
+from higpt_kit.model.lora import add_lora
 from higpt_kit.model.pretrained import best_dtype, resolve
 from higpt_kit.tasks.practice import Practice
 from higpt_kit.tasks.questions import Questions
 from higpt_kit.tensors import best_device
 from higpt_kit.training.job import Data, templates_of
-from higpt_kit.training.language_stages import add_lora
 from higpt_kit.training.loop import pace
 
 

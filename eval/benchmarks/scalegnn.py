@@ -31,7 +31,7 @@ from higpt_kit.graph.store import TEST
 RUNS: dict[str, tuple[str, list[str]]] = {name: (name, []) for name in VARIANTS} | {
     "scalegnn, 2 hops": ("scalegnn", ["scalegnn.hops=2"]),
     "scalegnn, 8 hops": ("scalegnn", ["scalegnn.hops=8"]),
-    "gcn": ("gcn", ["blocks=2", "dropouts=0.5", "patience=50"]),
+    "gcn": ("gcn", ["blocks=2", "dropouts=0.5", "trials=1"]),
 }
 
 
@@ -75,7 +75,7 @@ def main() -> None:
         for seed in range(args.seeds):
             for title, (model, own) in RUNS.items():
                 inputs.settings = load_settings(
-                    BaselineSettings, None, [f"seed={seed}", "trials=1", *args.settings, *own]
+                    BaselineSettings, None, [f"seed={seed}", "trials=2", "patience=60", *args.settings, *own]
                 )
                 outcome = search(model, inputs, math.inf)
                 assert outcome.scores is not None

@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -26,7 +25,12 @@ def seconds(calls: Iterable[Callable[[], object]]) -> float:
 
 
 def command(*arguments: object, times: int = 1) -> float:
-    return seconds([partial(subprocess.run, [HIGPT, *map(str, arguments)], check=True, capture_output=True)] * times)
+    def call() -> None:
+        done = subprocess.run([HIGPT, *map(str, arguments)], capture_output=True, text=True)
+        if done.returncode > (arguments[0] == "relations"):  # the linter may have remarks
+            raise RuntimeError(done.stderr)
+
+    return seconds([call] * times)
 
 
 def peak_gigabytes() -> float:

@@ -1,6 +1,6 @@
 """The main job: check the split, train, check the run, evaluate."""
 
-import gc
+import logging
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ from higpt_kit.model.pretrained import repeatable
 from higpt_kit.model.text_encoder import TextEncoder, encoder_for
 from higpt_kit.progress import log
 from higpt_kit.training import workspace
-from higpt_kit.training.job import Data, load_data, prepare, resolved, start_accelerator
+from higpt_kit.training.estimate import estimate, spoken
+from higpt_kit.training.job import Data, Job, load_data, prepare, resolved, start_accelerator
 from higpt_kit.training.train import train
 
 
@@ -37,25 +38,28 @@ def train_and_evaluate(config: Config) -> tuple[Path, dict[str, Any]] | None:
     fingerprint, main = data.fingerprint(), accelerator.is_main_process
     folder = workspace.choose_folder(config, data.split.graph.name, fingerprint) if main else Path()
     folder, trained = broadcast_object_list([folder, main and workspace.awaits_evaluation(folder, config, fingerprint)])
-    if not trained:
-        _train(config, data, accelerator, folder)
-        accelerator.free_memory()
-        gc.collect()
-    if not main:
-        return None
-    run = Run.open(folder)
-    run = Run(
-        folder,
-        run.manifest,
-        run.config.model_copy(update={"eval": config.eval, "waive": config.waive, "adapt": config.adapt}),
-    )
-    return folder, Evaluation(run, data.split.graph, folder).measure()
+    job = None if trained else _prepare(config, data, accelerator)
+    with workspace.claimed(folder, config, fingerprint, trained) if main else nullcontext():
+        if job:
+            log.info("Training into %s", folder)
+            with repeatable(accelerator.device):
+                train(job, folder)
+            del job
+            accelerator.free_memory()
+        if not main:
+            return None
+        run = Run.open(folder)
+        settings = run.config.model_copy(update={"eval": config.eval, "waive": config.waive, "adapt": config.adapt})
+        return folder, Evaluation(Run(folder, run.manifest, settings), data.split.graph, folder).measure()
 
 
-def _train(config: Config, data: Data, accelerator: Accelerator, folder: Path) -> None:
+def _prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
     log.info("Loading the models")
-    job = prepare(config, data, accelerator)
-    check_split(config, data, job.encoder).require_clean()
-    with workspace.locked(folder) if accelerator.is_main_process else nullcontext(), repeatable(accelerator.device):
-        log.info("Training into %s", folder)
-        train(job, folder)
+    with accelerator.local_main_process_first():
+        job = prepare(config, data, accelerator)
+        check_split(config, data, job.encoder).require_clean()
+    if accelerator.is_main_process and log.isEnabledFor(logging.INFO):
+        parts = estimate(job)
+        listed = ", ".join(f"{name} {spoken(seconds)}" for name, seconds in parts.items())
+        log.info("Estimated time, from the start: about %s (%s)", spoken(sum(parts.values())), listed)
+    return job

@@ -15,6 +15,7 @@ from higpt_kit.graph.relations import MAX_RELATIONS, UNFINISHED, HeldOut, Relati
 from higpt_kit.graph.store import Edges, Graph, Label, Nodes
 from higpt_kit.graph.tables import SUFFIXES, Table, find_table, read_table
 from higpt_kit.graph.text import clean, words
+from higpt_kit.mapped import digest_of, mapped
 from higpt_kit.yamlfile import Document, read_yaml
 
 NODE_COLUMNS = ("id", "type", "text"), ("label", "split", "time")
@@ -47,7 +48,7 @@ def load_graph(graph: str | Path, relations: str | Path | None = None, *, drafts
     `drafts` allows unfinished entries.
     """
     folder = locate(graph)
-    nodes, edges = _read_tables(folder)
+    nodes, edges = read_table(_needed(folder, "nodes"), *NODE_COLUMNS), _needed(folder, "edges")
     if not (path := table_path(folder, relations)).exists() and relations is None:
         raise InputError(f"{path} is missing. Start one with: higpt relations draft {graph} --out {path}")
     document, negatives = read_yaml(path), find_table(folder, "negatives")
@@ -61,7 +62,10 @@ def load_graph(graph: str | Path, relations: str | Path | None = None, *, drafts
 def load_undescribed(graph: str | Path) -> Graph:
     """A graph folder's nodes and edges as they are written, whatever its table says or whether it has one."""
     folder = locate(graph)
-    nodes, edges = _read_tables(folder)
+    nodes, edges = (
+        read_table(_needed(folder, "nodes"), *NODE_COLUMNS),
+        read_table(_needed(folder, "edges"), *EDGE_COLUMNS),
+    )
     table = {"relations": dict.fromkeys(filter(None, edges.codes("relation")[0]), UNFINISHED)}
     return assemble(folder.resolve().name, nodes, edges, Document(str(edges.path), table))
 
@@ -76,18 +80,33 @@ def require_finished(graph: Graph, document: Document) -> Graph:
     return graph
 
 
-def assemble(name: str, node_table: Table, edge_table: Table, document: Document, false: Table | None = None) -> Graph:
-    """Validate the tables against each other and against the relation table in `document`."""
+def assemble(
+    name: str, node_table: Table, edge_table: Table | Path, document: Document, false: Table | None = None
+) -> Graph:
+    """Validate the tables against each other and against the relation table in `document`.
+
+    The edges of a large file are read once, and memory-mapped from then on.
+    """
     table = document.validate(RelationTable)
     nodes, node_dates = _read_nodes(node_table)
     labels, label = _read_labels(node_table, nodes, table, document)
     entries = tuple(Relation.named(key, entry) for key, entry in sorted(table.relations.items()))
     none = Edges.of(*np.zeros((3, 0)))
     bare = Graph(name, nodes, none, none, entries, labels, label, read_splits(node_table))
-    edges, dates = _read_edges(edge_table, node_table, bare, document)
-    if dates != node_dates and not np.isnan(edges.time).all() and not np.isnan(nodes.time).all():
-        edge_table.refuse(~np.isnan(edges.time), "nodes and edges give time differently. Use dates or numbers in both.")
-    edges = merge_repeats(bare, edges)
+
+    def read() -> dict[str, Array]:
+        rows = read_table(edge_table, *EDGE_COLUMNS) if isinstance(edge_table, Path) else edge_table
+        edges, dates = _read_edges(rows, node_table, bare, document)
+        if dates != node_dates and not np.isnan(edges.time).all() and not np.isnan(nodes.time).all():
+            rows.refuse(~np.isnan(edges.time), "nodes and edges give time differently. Use dates or numbers in both.")
+        return vars(merge_repeats(bare, edges)) | {"dates": np.array([dates])}
+
+    if isinstance(edge_table, Path):
+        files = edge_table, node_table.path
+        arrays = mapped(edge_table.stat().st_size, lambda: [*map(digest_of, files), repr(entries).encode()], read)
+    else:
+        arrays = read()
+    dates, edges = bool(arrays.pop("dates")[0]), Edges(**arrays)
     timed = np.nanmin(edges.time, initial=np.inf) < np.nanmax(edges.time, initial=-np.inf)
     whole = replace(bare, edges=edges, timed=bool(timed), dates=dates)
     if false is None:
@@ -96,10 +115,6 @@ def assemble(name: str, node_table: Table, edge_table: Table, document: Document
     # An edge that the graph holds is true, whatever the list of negatives says.
     negatives = negatives[~whole.holds(negatives.source, negatives.relation, negatives.target)]
     return replace(whole, negatives=merge_repeats(bare, negatives))
-
-
-def _read_tables(folder: Path) -> tuple[Table, Table]:
-    return read_table(_needed(folder, "nodes"), *NODE_COLUMNS), read_table(_needed(folder, "edges"), *EDGE_COLUMNS)
 
 
 def _needed(folder: Path, stem: str) -> Path:

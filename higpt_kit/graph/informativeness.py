@@ -1,7 +1,6 @@
 """How much each arm says about labels, from the visible labels alone."""
 
 import numpy as np
-from sklearn.metrics import adjusted_mutual_info_score
 
 from higpt_kit.arrays import Array
 from higpt_kit.graph.adjacency import Adjacency
@@ -44,6 +43,8 @@ def informativeness(adjacency: Adjacency, method: str) -> Array:
     witnesses = np.concatenate([direct_witnesses(adjacency), sibling_witnesses(adjacency)], axis=1)
     if method == "agreement":
         return agreement(adjacency, witnesses)
+    from sklearn.metrics import adjusted_mutual_info_score
+
     score = np.full(adjacency.arms, 0.02)
     for arm in np.flatnonzero(np.bincount(witnesses[0]) > _DOUBT):
         _, first, second = witnesses[:, witnesses[0] == arm]

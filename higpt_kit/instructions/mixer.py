@@ -39,13 +39,16 @@ def apportion(shares: dict[str, float], total: int) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Mixer:
-    """Without `read`, which gives a context's graph scorer, neighbours are written out as text."""
+    """Without `read`, which gives a context's graph scorer, prompts show the graph as `unread` says, with
+    blank states.
+    """
 
     practice: Practice
     writer: Writer
     config: Config
     read: Callable[[Context], Scorer] | None = None
     tap: Tap | None = None
+    unread: Mode = "text"
 
     def build(self, total: int) -> tuple[Dataset, list[str]]:
         """`total` examples, with the tasks evenly spread; and a note for each task that the graph can't feed."""
@@ -83,7 +86,13 @@ class Mixer:
                     rows += [
                         row
                         for _, row in write_rows(
-                            self.writer, self.config, shown, self.read(shown) if self.read else None, some, rng
+                            self.writer,
+                            self.config,
+                            shown,
+                            self.read(shown) if self.read else None,
+                            some,
+                            rng,
+                            self.unread,
                         )
                     ]
         return [rows[index] for index in rng.permutation(len(rows))[:wanted]]
@@ -110,7 +119,13 @@ class Mixer:
 
 
 def write_rows(
-    writer: Writer, config: Config, context: Context, scorer: Scorer | None, asked: Questions, rng: np.random.Generator
+    writer: Writer,
+    config: Config,
+    context: Context,
+    scorer: Scorer | None,
+    asked: Questions,
+    rng: np.random.Generator,
+    unread: Mode = "text",
 ) -> Iterator[tuple[int, Row]]:
     """Each question's position and its row of the instruction set."""
     scores = scorer.scores(asked) if scorer else np.where(asked.real, 0.0, -np.inf)
@@ -118,7 +133,7 @@ def write_rows(
     merit = scores / 2 + rng.gumbel(size=scores.shape)
     merit[np.arange(len(asked)), asked.answer] = np.inf
     blind = rng.random(len(asked)) < (config.tune.graph_dropout if scorer else 0)
-    modes: dict[Mode, Array] = {config.llm.neighbours if scorer else "text": ~blind, "none": blind}
+    modes: dict[Mode, Array] = {config.llm.neighbours if scorer else unread: ~blind, "none": blind}
     if context.tap:
         _record_answers(context.tap, context, asked)
     for mode, chosen in modes.items():
@@ -126,7 +141,9 @@ def write_rows(
         rows, renamed = np.flatnonzero(chosen), config.tune.renamed if mode == "tokens" else 0
         written = list(writer.write(context, asked[rows], merit[rows], mode, rng, renamed))
         states = (
-            states_of(scorer, written, asked.cutoff[rows]) if scorer and mode == "tokens" else [np.zeros(0)] * len(rows)
+            states_of(scorer, written, asked.cutoff[rows])
+            if scorer and mode == "tokens"
+            else [np.zeros((len(each.sets) * (mode == "tokens"), config.encoder.hidden)) for each in written]
         )
         for index, each, state in zip(rows.tolist(), written, states, strict=True):
             if context.tap:

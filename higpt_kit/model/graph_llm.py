@@ -1,5 +1,6 @@
 """A causal language model that reads graph tokens, and scores candidate answers by likelihood."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,8 @@ from higpt_kit.arrays import Array
 from higpt_kit.model.packing import Tokens, pack
 from higpt_kit.model.pretrained import ModelRef, fetching
 from higpt_kit.progress import track
+from higpt_kit.tasks.questions import padded
+from higpt_kit.tensors import segment_sum
 
 STATE, VERDICT = -1, -2  # in place of a token id: the next of the prompt's states, and the graph heads' answer
 
@@ -58,14 +61,16 @@ class Projector(nn.Module):
         self.linear = nn.Linear(hidden, sample.shape[1])
         self.verdict_shift = nn.Parameter(torch.zeros(sample.shape[1]))
 
-    def forward(self, states: Tensor) -> Tensor:
-        return self.centre + self.spread * self.linear(states)
+    def forward(self, states: Tensor, verdicts: Tensor | None = None) -> Tensor:
+        """The vectors of the states, then those of the verdicts."""
+        vectors = self.centre + self.spread * self.linear(states.to(self.verdict_shift.dtype))
+        return vectors if verdicts is None else torch.cat([vectors, verdicts + self.spread * self.verdict_shift])
 
 
 class GraphLLM(nn.Module):
     def __init__(self, lm: Any, hidden: int) -> None:
         super().__init__()
-        self.lm = lm
+        self.lm, self.room = lm, 400 if lm.device.type == "cpu" else 4096  # tokens in a pass
         with torch.no_grad():
             self.vocabulary = len(lm.get_input_embeddings().weight)
             every = torch.arange(0, self.vocabulary, max(self.vocabulary // 4096, 1), device=lm.device)
@@ -85,7 +90,9 @@ class GraphLLM(nn.Module):
                 torch.cat(
                     [
                         found
-                        for _, found in sorted(self._logits(sequences, reads, extra, packs), key=lambda item: item[0])
+                        for _, found in sorted(
+                            self._logits(sequences, reads, extra, packs, self.room), key=lambda item: item[0]
+                        )
                     ]
                 )
                 for packs in (False, True)
@@ -101,32 +108,30 @@ class GraphLLM(nn.Module):
 
     def _graph_tokens(self, prompts: Sequence[Prompt]) -> tuple[list[Tokens], Tensor]:
         """Give each graph token an id past the vocabulary; return the prompts' ids and those tokens' vectors."""
-        projector, sequences = self.projector, []
         states = torch.as_tensor(np.concatenate([prompt.states for prompt in prompts]), device=self.lm.device)
-        # The empty piece keeps every parameter in the loss's graph, which distributed training needs.
-        vectors = [projector(states), projector.verdict_shift[None][:0]]
-        state, verdict = self.vocabulary, self.vocabulary + len(states)
+        sequences, state, verdict = [], self.vocabulary, self.vocabulary + len(states)
         for prompt in prompts:
             tokens = np.array(prompt.tokens)
             tokens[tokens == STATE] = state + np.arange(len(prompt.states))
-            state += len(prompt.states)
-            if VERDICT in prompt.tokens:
-                tokens[tokens == VERDICT], verdict = verdict, verdict + 1
-                vectors.append(self._verdict(prompt)[None] + projector.spread * projector.verdict_shift)
+            tokens[tokens == VERDICT] = verdict
             sequences.append(tuple(tokens.tolist()))
-        return sequences, torch.cat(vectors)
+            state, verdict = state + len(prompt.states), verdict + (VERDICT in prompt.tokens)
+        return sequences, self.projector(states, self._verdicts([each for each in prompts if VERDICT in each.tokens]))
 
-    def _verdict(self, prompt: Prompt) -> Tensor:
+    def _verdicts(self, prompts: Sequence[Prompt]) -> Tensor:
         """The expected embedding of the tokens that tell the candidates apart. It is tied to no set of labels."""
-        tokens, weights = [], []
-        for answer, belief in zip(prompt.answers, prompt.belief, strict=True):
-            telling = [token for length, token in enumerate(answer) if answer[:length] in prompt.forks] or [answer[0]]
-            tokens += telling
-            weights += [belief / len(telling)] * len(telling)
-        return torch.tensor(weights, dtype=torch.float32, device=self.lm.device) @ self.embed(tokens).float()
+        found = []
+        for number, prompt in enumerate(prompts):
+            for answer, belief in zip(prompt.answers, prompt.belief, strict=True):
+                telling = [token for length, token in enumerate(answer) if answer[:length] in prompt.forks] or [
+                    answer[0]
+                ]
+                found += [(number, token, belief / len(telling)) for token in telling]
+        owner, tokens, weights = torch.as_tensor(np.reshape(found, (-1, 3)), device=self.lm.device).T
+        return segment_sum(weights.float()[:, None] * self.embed(tokens), owner.long(), len(prompts))
 
     def _logits(
-        self, sequences: Sequence[Tokens], reads: Sequence[Sequence[int]], extra: Tensor, packs: bool
+        self, sequences: Sequence[Tokens], reads: Sequence[Sequence[int]], extra: Tensor, packs: bool, room: int
     ) -> Iterator[tuple[int, Tensor]]:
         """Each sequence's number, with its [reads, vocabulary] logits at the positions that `reads` lists."""
         device, dtype = self.lm.device, self.lm.dtype
@@ -137,16 +142,14 @@ class GraphLLM(nn.Module):
             given = extra.to(device)[torch.as_tensor(tokens[places] - self.vocabulary, device=device)].to(vectors.dtype)
             return vectors.index_copy(0, torch.as_tensor(places, device=device), given)[None]
 
-        if not packs:
-            for number, sequence in enumerate(sequences):
-                yield (
-                    number,
-                    self.lm(inputs_embeds=inputs(np.array(sequence)), use_cache=False)
-                    .logits[0, list(reads[number])]
-                    .float(),
-                )
+        if not packs:  # rows padded on the right, which a causal model does not look at
+            step = max(room // max(map(len, sequences), default=1), 1)
+            for start in range(0, len(sequences), step):
+                rows = padded(sequences[start : start + step]).clip(0)
+                logits = self.lm(inputs_embeds=inputs(rows.ravel()).view(*rows.shape, -1), use_cache=False).logits
+                yield from ((number, row[list(reads[number])].float()) for number, row in enumerate(logits, start))
             return
-        for tree in pack(sequences, 512 if device.type == "cpu" else 4096):
+        for tree in pack(sequences, room):
             places = [path[list(reads[number])] for number, path in tree.paths.items()]
             kept, at = np.unique(np.concatenate(places), return_inverse=True)
             # An additive mask: eager attention would add a boolean one too.
@@ -162,12 +165,12 @@ class GraphLLM(nn.Module):
             yield from zip(tree.paths, chosen.split([len(part) for part in places]), strict=True)
 
     def forward(self, batch: Sequence[tuple[Prompt, int]]) -> dict[str, Tensor]:
-        """The loss on each right answer and its end token, and on nothing else; a mean over examples."""
+        """The loss on each right answer and its end token, and on nothing else; a mean over examples, in one pass."""
         starts, extra = self._graph_tokens([prompt for prompt, _ in batch])
         answers = [prompt.reasoning + prompt.answers[answer] for prompt, answer in batch]
         sequences = [start + answer[:-1] for start, answer in zip(starts, answers, strict=True)]
         reads = [range(len(start) - 1, len(sequence)) for start, sequence in zip(starts, sequences, strict=True)]
-        found = dict(self._logits(sequences, reads, extra, self.packs))
+        found = dict(self._logits(sequences, reads, extra, self.packs, sys.maxsize))
         logits = torch.cat([found[number] for number in range(len(batch))])
         wanted = torch.tensor([token for answer in answers for token in answer], device=logits.device)
         # A long answer's tokens share its weight, less steeply than their number, so that it can't drown the rest.
@@ -190,7 +193,7 @@ class GraphLLM(nn.Module):
         """The log-likelihood of each plain sequence, after its first token."""
         found, inputs = [0.0] * len(sequences), [sequence[:-1] for sequence in sequences]
         none = torch.zeros(0, len(self.projector.centre))
-        for number, logits in self._logits(inputs, [range(len(each)) for each in inputs], none, self.packs):
+        for number, logits in self._logits(inputs, [range(len(each)) for each in inputs], none, self.packs, self.room):
             wanted = torch.tensor(sequences[number][1:], device=logits.device)
             found[number] = -float(nn.functional.cross_entropy(logits, wanted, reduction="sum"))
         return found
@@ -201,7 +204,7 @@ class GraphLLM(nn.Module):
         sequences = [starts[number] + fork for number, fork in forks]
         chance: list[dict[Tokens, float]] = [{} for _ in prompts]
         for index, logits in self._logits(
-            sequences, [[len(sequence) - 1] for sequence in sequences], extra, self.packs
+            sequences, [[len(sequence) - 1] for sequence in sequences], extra, self.packs, self.room
         ):
             number, fork = forks[index]
             following = prompts[number].forks[fork]

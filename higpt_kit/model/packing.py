@@ -30,7 +30,9 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
 
 
 def pack(sequences: Sequence[Tokens], room: int) -> Iterator[Pack]:
-    """Packs that hold their first sequence and about `room` more tokens."""
+    """Packs that hold their first sequence and `room` more tokens; or as many again, if that is more, so that a long
+    shared prefix is not computed too often.
+    """
     tokens: list[int] = []
     paths: dict[int, Array] = {}
     previous: Tokens = ()
@@ -42,7 +44,7 @@ def pack(sequences: Sequence[Tokens], room: int) -> Iterator[Pack]:
             yield _finish(tokens, paths)
             tokens, paths, shared = [], {}, 0
         if not paths:
-            limit = len(sequence) + room
+            limit = len(sequence) + max(room, len(sequence))
         path = paths[number] = np.concatenate([path[:shared], len(tokens) + np.arange(len(sequence) - shared)])
         tokens += sequence[shared:]
         previous = sequence

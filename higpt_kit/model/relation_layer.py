@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.utils import scatter, softmax
 
 from higpt_kit.model.hypernetwork import Hypernetwork, low_rank
+from higpt_kit.tensors import segment_softmax, segment_sum
 
 
 class RelationLayer(nn.Module):
@@ -26,8 +26,8 @@ class RelationLayer(nn.Module):
         down, up, key = self.hypernetwork(descriptions[used])
         inner, sent = x.index_select(0, own), x.index_select(0, sender)
         fit = (self.query(inner).index_select(0, receiver) * (sent + key.index_select(0, arm))).sum(dim=1)
-        weighted = sent * softmax(fit * x.shape[1] ** -0.5, receiver, num_nodes=len(own))[:, None]
+        weighted = sent * segment_softmax(fit * x.shape[1] ** -0.5, receiver, len(own))[:, None]
         # The shared transform is linear, so it is applied once a node rather than once a message.
-        gathered = self.shared(scatter(weighted, receiver, dim_size=len(own)))
-        gathered = gathered + scatter(low_rank(weighted, arm, down, up), receiver, dim_size=len(own))
+        gathered = self.shared(segment_sum(weighted, receiver, len(own)))
+        gathered = gathered + segment_sum(low_rank(weighted, arm, down, up), receiver, len(own))
         return self.norm(inner + self.finish(self.own(inner) + gathered))

@@ -5,22 +5,22 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import blake2b
-from pathlib import Path
 
 import numpy as np
 
 from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError
+from higpt_kit.mapped import cache_root
 
 _LOOKUP = 20_000  # below SQLite's limit on the parameters of a statement
 
 
-def cache_root() -> Path:
-    return Path(os.environ.get("HIGPT_CACHE") or Path.home() / ".cache" / "higpt-kit")
-
-
 def _key(text: str) -> bytes:
     return blake2b(text.encode(), digest_size=16).digest()
+
+
+def _row(text: str, vector: Array) -> tuple[bytes, bytes]:
+    return _key(text), vector.astype("<f2").tobytes()
 
 
 class TextCache:
@@ -51,6 +51,9 @@ class TextCache:
         return found
 
     def put(self, vectors: dict[str, Array]) -> None:
+        """Of a launch's processes on one machine, only the first writes."""
+        if os.environ.get("LOCAL_RANK", "0") != "0":
+            return
         with self._database() as database:
-            rows = ((_key(text), vector.astype("<f2").tobytes()) for text, vector in vectors.items())
+            rows = (_row(text, vector) for text, vector in vectors.items())
             database.executemany("insert or ignore into vectors values (?, ?)", rows)

@@ -42,19 +42,34 @@ class TextEncoder:
 
     def encode(self, texts: Sequence[str]) -> Array:
         """Unit vectors, [texts, width], rounded to half precision whether they come from the cache or not."""
-        distinct = list(dict.fromkeys(texts or [""]))
-        vectors = self.cache.get(distinct)
-        missing = sorted((text for text in distinct if text not in vectors), key=len)
-        if missing:
-            self._require_readable(missing, len(missing) / len(distinct))
-        for start in track(range(0, len(missing), _CHUNK), "Encoding text"):
-            fresh: dict[str, Array] = {}
-            for batch in self._batches(missing[start : start + _CHUNK]):
-                fresh.update(zip(batch, self._embed(batch), strict=True))
+        numbers: dict[str, int] = {}
+        at = [numbers.setdefault(text, len(numbers)) for text in texts or [""]]
+        distinct, table = list(numbers), np.zeros((0, 0), np.float16)
+        missing = set(distinct)
+
+        def keep(found: dict[str, Array]) -> None:
+            nonlocal table
+            if found:
+                rows = np.stack(list(found.values()))
+                table = table if len(table) else np.empty((len(distinct), rows.shape[1]), np.float16)
+                table[[numbers[text] for text in found]] = rows
+                missing.difference_update(found)
+
+        for start in range(0, len(distinct), 8 * _CHUNK):
+            keep(self.cache.get(distinct[start : start + 8 * _CHUNK]))
+        wanted = sorted((text for text in distinct if text in missing), key=len)
+        if wanted:
+            self._require_readable(wanted, len(wanted) / len(distinct))
+        for start in track(range(0, len(wanted), _CHUNK), "Encoding text"):
+            keep(fresh := self.embed_all(wanted[start : start + _CHUNK]))
             self.cache.put(fresh)
-            vectors |= fresh
-        width = len(vectors[distinct[0]])
-        return np.array([vectors[text] for text in texts], dtype=np.float32).reshape(-1, width)
+        return (table if len(table) == len(texts) else table[at[: len(texts)]]).astype(np.float32)
+
+    def embed_all(self, texts: list[str]) -> dict[str, Array]:
+        """Without the cache."""
+        return {
+            text: row for batch in self._batches(texts) for text, row in zip(batch, self._embed(batch), strict=True)
+        }
 
     def _require_readable(self, texts: list[str], share: float) -> None:
         """`share` is how much of the whole these texts are; the rest is cached, so it was readable."""

@@ -1,8 +1,7 @@
 """A graph's words as vectors: its nodes, which all views share, and one view's relations and labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import cached_property
 from zlib import crc32
 
 import numpy as np
@@ -12,6 +11,7 @@ from higpt_kit.arrays import Array, Block, hash_texts, uniform, unit
 from higpt_kit.graph.relations import Relation, fill
 from higpt_kit.graph.store import Graph, Nodes
 from higpt_kit.graph.text import fold, trigrams, words
+from higpt_kit.mapped import mapped
 from higpt_kit.model.text_encoder import TextEncoder
 
 _WHITE_WIDTH = 128
@@ -32,13 +32,30 @@ class NodeVectors:
         """`hints` are further columns that join the text. `linking` is [nodes, width] vectors that propose links."""
         self.nodes, self.linking = nodes, linking
         self.types = encoder.encode([words(kind) for kind in nodes.types])
-        vectors = encoder.encode([nodes.words(node) for node in range(len(nodes))])
-        for names, values in hints:
-            vectors += values @ codes(names, vectors.shape[1])
         self.sample = np.argsort(nodes.hashes)[:_SAMPLE]  # in a random order that the file's order does not change
-        self.mean = vectors[self.sample].mean(axis=0)
-        vectors -= self.mean
-        self.centred, self.length = _split_length(vectors)  # [nodes, width] of unit length, and [nodes, 1]
+        texts = [nodes.words(node) for node in range(len(nodes))]
+
+        def inputs() -> Iterator[bytes]:
+            yield from (encoder.cache.path.name.encode(), "\n".join(texts).encode(), self.sample.tobytes())
+            yield from (part for names, values in hints for part in (repr(names).encode(), values.tobytes()))
+
+        def build() -> dict[str, Array]:
+            vectors = encoder.encode(texts)
+            for names, values in hints:
+                vectors += values @ codes(names, vectors.shape[1])
+            mean = vectors[self.sample].mean(axis=0)
+            vectors -= mean
+            centred, length = _split_length(vectors)
+            sample = centred[self.sample].astype(np.float64)
+            spread, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+            axes = (axes / np.sqrt(spread.clip(0) + spread.mean() + 1e-9))[:, -_WHITE_WIDTH:].astype(np.float32)
+            return {"mean": mean, "centred": centred, "length": length, "axes": axes, "white": unit(centred @ axes)}
+
+        found = mapped(len(nodes) * self.types.shape[1], inputs, build)
+        self.mean, self._axes = found["mean"], found["axes"]
+        self.centred, self.length = found["centred"], found["length"]  # [nodes, width] of unit length, and [nodes, 1]
+        # [nodes, 128], unit length: the main directions, evened out so that no one topic decides every cosine.
+        self.white = found["white"]
         self._forget_spelling()
 
     def _forget_spelling(self) -> None:
@@ -50,7 +67,6 @@ class NodeVectors:
         if nodes is self.nodes:
             return self
         more = copy(self)
-        vars(more).pop("white", None)
         added = _split_length(
             encoder.encode([nodes.words(node) for node in range(len(self.nodes), len(nodes))]) - self.mean
         )
@@ -59,20 +75,13 @@ class NodeVectors:
             np.vstack([self.centred, added[0]]),
             np.vstack([self.length, added[1]]),
         )
+        more.white = np.vstack([self.white, unit(added[0] @ self._axes)])
         more._forget_spelling()
         return more
 
     def raw(self, nodes: Array) -> Array:
         """The encoder's own vectors, which mean the same in every graph."""
         return self.centred[nodes] * self.length[nodes] + self.mean
-
-    @cached_property
-    def white(self) -> Array:
-        """[nodes, 128], unit length: the main directions, evened out so that no one topic decides every cosine."""
-        sample = self.centred[self.sample].astype(np.float64)
-        spread, axes = np.linalg.eigh(sample.T @ sample / len(sample))
-        axes = axes / np.sqrt(spread.clip(0) + spread.mean() + 1e-9)
-        return unit(self.centred @ axes[:, -_WHITE_WIDTH:].astype(np.float32))
 
     def spelling(self, first: Array, second: Array) -> Array:
         """[3, pairs]: how much of the first's name is in the second's text, the reverse, and of the two names

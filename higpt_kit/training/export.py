@@ -3,7 +3,6 @@
 from typing import Any
 
 from higpt_kit.config import Config
-from higpt_kit.graph.store import TRAIN
 from higpt_kit.instructions.mixer import Mixer, as_messages
 from higpt_kit.instructions.writer import Writer
 from higpt_kit.progress import log
@@ -13,7 +12,7 @@ from higpt_kit.training.language_stages import instruction_count
 
 
 def instruction_messages(config: Config) -> list[dict[str, Any]]:
-    practice = Practice(load_data(config).split.view(TRAIN), config.seed)
+    practice = Practice(load_data(config).training[0], config.seed)
     examples, notes = Mixer(practice, Writer(templates_of(config), config.llm, None), config).build(
         instruction_count(config)
     )

@@ -14,6 +14,7 @@ from higpt_kit.graph.store import Edges, Graph
 from higpt_kit.inference.engines import Engines
 from higpt_kit.instructions.mixer import Row, write_rows
 from higpt_kit.instructions.thoughts import load_teacher, with_thoughts
+from higpt_kit.model.lora import fuse_lora
 from higpt_kit.model.vectors import Vectors
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.negatives import corrupt, judge_questions
@@ -52,11 +53,10 @@ def tuned_on(
 ) -> Engines:
     """New engines, whose adapter starts from the saved run's; `engines` is left as it is."""
     config, language = engines.config, engines.get_language(True)
+    fuse_lora(language.model.lm)
     tuned = replace(engines, get_language=lambda _: language)
     if rows := list(example_rows(tuned, graph, vectors, edges, nodes, tap)):
-        stage = tune_stage(
-            language, Dataset.from_list(rows).shuffle(seed=config.seed), config, config.adapt, slice(None)
-        )
+        stage = tune_stage(language, Dataset.from_list(rows).shuffle(seed=config.seed), config, config.adapt)
         with TemporaryDirectory() as folder:
             Loop(Accelerator(), config, Path(folder), alone=True).fit(replace(stage, name="adapt", shared=False))
     return tuned

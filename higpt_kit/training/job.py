@@ -1,21 +1,27 @@
 """Everything that can be wrong with a run's inputs is found here, before any training."""
 
+import os
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 from hashlib import blake2b
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from accelerate import Accelerator
+import torch
+from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.tracking import get_available_trackers
 from accelerate.utils import set_seed
+from datasets import Dataset
 from pandas.util import hash_array
+from torch import Tensor
 
 from higpt_kit.arrays import hash_texts
 from higpt_kit.config import Config
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.graph.folder import is_bundled, load_graph, locate
+from higpt_kit.graph.patch import patch_of
 from higpt_kit.graph.relations import HeldOut
 from higpt_kit.graph.splits import Split, make_split
 from higpt_kit.graph.store import TRAIN, VALID, Graph
@@ -26,26 +32,31 @@ from higpt_kit.instructions.mixer import Mixer
 from higpt_kit.instructions.templates import Templates
 from higpt_kit.model.evidence.labels import check_size
 from higpt_kit.model.graph_llm import GraphLLM, load_causal_lm
+from higpt_kit.model.lora import add_lora, fuse_lora
 from higpt_kit.model.pretrained import ModelRef, best_dtype, resolve
 from higpt_kit.model.text_encoder import TextEncoder, encoder_for
 from higpt_kit.tasks.practice import Practice
-from higpt_kit.training.language_stages import add_lora
+from higpt_kit.training.loop import is_sharded
+from higpt_kit.training.updates import assign
+
+_SAMPLE_EDGES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
     split: Split
+    patch: Split  # the part of it that training and validation read: all, unless it is large
     others: list[Graph]  # the training views of further graphs
     shaping: tuple[str, ...] = ()  # the relations that compression read, though some may be gone
 
     @cached_property
     def training(self) -> list[Graph]:
-        return [self.split.view(TRAIN), *self.others]
+        return [self.patch.view(TRAIN), *self.others]
 
     def fingerprint(self) -> str:
         """Changes with anything that training or validation would see."""
         digest = blake2b(digest_size=16)
-        for graph in (self.split.view(VALID), *self.others):
+        for graph in (self.patch.view(VALID), *self.others):
             arrays = [
                 graph.nodes.hashes,
                 hash_texts(graph.nodes.text),
@@ -89,8 +100,10 @@ def load_data(config: Config) -> Data:
         graph = load_graph(other.graph, other.relations)
         if graph.name in [split.graph.name, *(earlier.name for earlier in others)]:
             graph = replace(graph, name=f"{graph.name} ({number})")
-        others.append(make_split(graph, HeldOut(test=other.without), config.seed).view(TRAIN))
-    data = Data(split, others, shaping)
+        own = make_split(graph, HeldOut(test=other.without), config.seed)
+        others.append(patch_of(own, config.train_edges, config.seed).view(TRAIN))
+    data = Data(split, patch_of(split, config.train_edges, config.seed), others, shaping)
+    check_size(split.graph)
     for graph in data.training:
         check_size(graph)
         if not (graph.edges.source != graph.edges.target).any():
@@ -156,9 +169,26 @@ class Job:
         else:
             lm = add_lora(load_causal_lm(self.llm, dtype).to(device), config.lora)
             model, chat = GraphLLM(lm, config.encoder.hidden), Chat(load_tokenizer(self.llm))
+        if not is_sharded(self.accelerator):  # ZeRO-3 fetches a weight only when its own module is called
+            fuse_lora(model.lm)
         if config.llm.gradient_checkpointing:
             model.lm.gradient_checkpointing_enable({"use_reentrant": False})
         return language_of(model, chat, templates, config)
+
+    @cached_property
+    def samples(self) -> Dataset:
+        """A few rows of the instruction set, with blank graph states."""
+        small = patch_of(self.data.patch, _SAMPLE_EDGES, self.config.seed).view(TRAIN)
+        mixer = Mixer(
+            Practice(small, self.config.seed), self.language.writer, self.config, unread=self.config.llm.neighbours
+        )
+        return mixer.build(20)[0]
+
+    def reload_language(self, weights: dict[str, Tensor]) -> None:
+        """A whole model with these trained weights, in place of one that DeepSpeed has taken apart."""
+        del vars(self)["language"]
+        self.accelerator.free_memory()
+        assign(dict(self.language.model.eval().named_parameters()), weights)
 
 
 def _earlier(config: Config) -> Run | None:
@@ -179,7 +209,15 @@ def start_accelerator(config: Config) -> Accelerator:
     for name in config.trackers:
         if name not in available:
             raise InputError(f"trackers: {name!r} is not installed. {suggest(name, available)}")
-    return Accelerator(log_with=list(config.trackers) or None, project_dir=".")
+    # The other processes wait while one encodes the text, which may take hours.
+    group = InitProcessGroupKwargs("nccl" if torch.cuda.is_available() else "gloo", timeout=timedelta(days=2))
+    handlers = [group] if "LOCAL_RANK" in os.environ else []
+    accelerator = Accelerator(log_with=list(config.trackers) or None, project_dir=".", kwargs_handlers=handlers)
+    if is_sharded(accelerator):  # or ZeRO-3 would shard every model as it loads, and the earlier stages need them whole
+        from transformers.integrations.deepspeed import unset_hf_deepspeed_config
+
+        unset_hf_deepspeed_config()
+    return accelerator
 
 
 def prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
@@ -195,5 +233,5 @@ def prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
     encoder.encode([])
     job = Job(config, data, accelerator, encoder, earlier)
     # Writing a few examples now finds a faulty template before training, not after its first stages.
-    Mixer(Practice(data.split.view(TRAIN), config.seed), job.language.writer, config).build(20)
+    _ = job.samples
     return job

@@ -1,44 +1,48 @@
 """Stage 2 aligns graph tokens with the LLM's embeddings; stage 3 tunes LoRA on the instruction mix."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 import torch
 from datasets import Dataset
-from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
 
 from higpt_kit.arrays import Array, generator, groups_of
-from higpt_kit.config import Config, LoraSettings, Schedule
-from higpt_kit.errors import InputError
+from higpt_kit.config import Config, Schedule
 from higpt_kit.graph.text import words
 from higpt_kit.inference.engines import Language
 from higpt_kit.instructions.batching import to_prompt
 from higpt_kit.instructions.templates import plain
 from higpt_kit.instructions.writer import node_values
-from higpt_kit.model.graph_llm import Projector, Prompt
+from higpt_kit.model.graph_llm import GraphLLM, Projector, Prompt
+from higpt_kit.model.packing import shared_length
 from higpt_kit.model.scorer import Scorer
 from higpt_kit.training.loop import Stage, count_steps
 
 _ALIGNED_NODES = 3000
 
+Example = tuple[Prompt, int]  # with the place of its answer
 
-def add_lora(lm: Any, settings: LoraSettings) -> Any:
-    targets = "all-linear" if settings.targets == ("all-linear",) else list(settings.targets)
-    transposed = any(type(module).__name__ == "Conv1D" for module in lm.modules())
-    config = LoraConfig(
-        r=settings.rank,
-        lora_alpha=settings.alpha,
-        lora_dropout=settings.dropout,
-        target_modules=targets,
-        fan_in_fan_out=transposed,
-        task_type="CAUSAL_LM",
-    )
-    try:
-        return get_peft_model(lm, config)
-    except ValueError as error:
-        raise InputError(f"lora.targets: {error} Name modules of this model, or use all-linear.") from None
+
+def in_pieces(
+    model: GraphLLM, rank: int = 0, ranks: int = 1
+) -> Callable[[list[Example]], list[tuple[float, list[Example]]]]:
+    """Each piece is one pass, so memory does not grow with the batch. Like prompts go together, to share prefixes.
+
+    Every process gets as many pieces, which DeepSpeed needs.
+    """
+
+    def split(batch: list[Example]) -> list[tuple[float, list[Example]]]:
+        batch = sorted(batch, key=lambda example: example[0].tokens)
+        rows = [prompt.tokens + prompt.reasoning for prompt, _ in batch]
+        tokens = sum(len(row) - model.packs * shared_length(before, row) for before, row in pairwise([(), *rows]))
+        own = batch[rank::ranks]
+        parts = np.array_split(range(len(own)), min(math.ceil(tokens / ranks / model.room), len(own)))
+        return [(len(part) / len(own), [own[index] for index in part]) for part in parts]
+
+    return split
 
 
 def _shuffled(size: int, schedule: Schedule, seed: int, purpose: str) -> Callable[[int], Array]:
@@ -80,7 +84,7 @@ def align_stage(language: Language, scorer: Scorer, config: Config) -> Stage:
                 for index in order(number)
             ]
 
-        return Stage("align", language.model, examples, settings, steps)
+        return Stage("align", language.model, examples, settings, steps, split=in_pieces(language.model))
     owner, entry = scorer.context.sampler.neighbours(nodes, cutoff)
     around = {index: scorer.context.sampler.adjacency.other[entry[rows[:3]]] for index, rows in groups_of(owner)}
     graph, model = scorer.context.graph, language.model
@@ -134,12 +138,14 @@ def instruction_count(config: Config) -> int:
     return tune.examples or tune.steps * tune.batch_size * tune.accumulation
 
 
-def tune_stage(language: Language, examples: Dataset, config: Config, schedule: Schedule, own: slice) -> Stage:
-    """`batch_size` is for all processes together, and `own` is this one's part of a batch."""
+def tune_stage(
+    language: Language, examples: Dataset, config: Config, schedule: Schedule, rank: int = 0, ranks: int = 1
+) -> Stage:
+    """`batch_size` is for all processes together."""
     order = _shuffled(len(examples), schedule, config.seed, "tune")
 
     def batch(number: int) -> list[tuple[Prompt, int]]:
-        rows = examples.select(order(number)[own]).to_list()
+        rows = examples.select(order(number)).to_list()
         return [
             (
                 to_prompt(
@@ -155,4 +161,12 @@ def tune_stage(language: Language, examples: Dataset, config: Config, schedule: 
             for row in rows
         ]
 
-    return Stage("tune", language.model, batch, schedule, count_steps(schedule, len(examples)), shared=True)
+    return Stage(
+        "tune",
+        language.model,
+        batch,
+        schedule,
+        count_steps(schedule, len(examples)),
+        shared=True,
+        split=in_pieces(language.model, rank, ranks),
+    )

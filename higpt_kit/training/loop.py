@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedType
 from accelerate.utils import broadcast
 from torch import Tensor, nn
 
 from higpt_kit.arrays import generator
 from higpt_kit.config import Config, Schedule
 from higpt_kit.errors import InputError
+from higpt_kit.files import write_text
 from higpt_kit.progress import track
 from higpt_kit.training.checkpoints import State, load_checkpoint, save_checkpoint
+from higpt_kit.training.updates import ShardedUpdater, Updater, Weights, assign
+from higpt_kit.training.workspace import DIVERGED
 
 _VALIDATIONS = 8
 
@@ -31,6 +34,13 @@ class Stage:
     validate: Callable[[], dict[str, float]] | None = None  # a loss for each prefix of parameter names
     shared: bool = False  # whether processes split each batch; otherwise each one repeats the stage
     rates: dict[str, float] = field(default_factory=dict)  # other learning rates, by prefix of parameter names
+    # This process's part of a batch, in pieces that are run one at a time, each with its share of that part.
+    split: Callable[[Any], list[tuple[float, Any]]] = lambda batch: [(1.0, batch)]
+
+    def rate(self, name: str) -> float:
+        return next(
+            (rate for prefix, rate in self.rates.items() if name.startswith(prefix)), self.schedule.learning_rate
+        )
 
 
 def count_steps(schedule: Schedule, examples: int) -> int:
@@ -47,71 +57,86 @@ def pace(step: int, steps: int, warmup: float) -> float:
     )
 
 
+def is_sharded(accelerator: Accelerator) -> bool:
+    return accelerator.distributed_type == DistributedType.DEEPSPEED
+
+
 class Loop:
     def __init__(self, accelerator: Accelerator, config: Config, folder: Path, alone: bool = False) -> None:
         """`alone` is for work that one process does while any others have finished."""
         self.accelerator, self.config, self.folder, self.alone = accelerator, config, folder, alone
         self.states: dict[str, State] = {}
 
-    def fit(self, stage: Stage) -> None:
-        """Train a stage from its checkpoint, if any, and leave it with the weights that validated best."""
-        module = stage.module.to(self.accelerator.device)
-        parameters, optimizer = _optimiser(stage)
-        path = self.folder / f"{stage.name}.safetensors"
-        state = self.states[stage.name] = _restore(path, parameters, optimizer) if path.exists() else State()
+    def fit(self, stage: Stage) -> Weights:
+        """Train a stage from its checkpoint, if any, and leave it with the weights that validated best.
+
+        DeepSpeed leaves the module in shards and of no further use, so the weights are also returned.
+        """
+        module, path = stage.module.to(self.accelerator.device), self.folder / f"{stage.name}.safetensors"
+        state, weights, moments = load_checkpoint(path) if path.exists() else (State(), {}, {})
+        self.states[stage.name], shares = state, stage.shared and state.step < stage.steps
+        updater = (ShardedUpdater if shares and is_sharded(self.accelerator) else Updater)(module, stage.rate)
         if not self.alone:
             self.accelerator.wait_for_everyone()
-        wrapped = self.accelerator.prepare_model(module) if stage.shared and state.step < stage.steps else module
-        if state.step == 0:
-            self._validate(stage, state, parameters)
+        if shares:
+            updater.share(self.accelerator)
+        if state.step:
+            updater.restore(weights, moments, lambda: self._step(stage, updater, 0.0, 0))
+        else:
+            self._validate(stage, state, updater.parameters)
         saved = time.monotonic()
         for step in track(range(state.step, stage.steps), f"Training ({stage.name})"):
             began = time.monotonic()
-            losses = self._step(stage, wrapped.train(), optimizer, step)
+            losses = self._step(stage, updater, pace(step, stage.steps, stage.schedule.warmup), step)
             state.step = step + 1
             state.history.append({"step": state.step, **losses})
             if state.step == stage.steps or state.step % math.ceil(stage.steps / _VALIDATIONS) == 0:
-                state.history[-1] |= self._validate(stage, state, parameters)
+                state.history[-1] |= self._validate(stage, state, updater.parameters)
             self.accelerator.log(
                 {f"{stage.name}/{name}": value for name, value in state.history[-1].items()}, self._steps()
             )
             state.seconds += time.monotonic() - began
             due = state.step == stage.steps or time.monotonic() - saved >= self.config.checkpoint_seconds
-            if due and self.accelerator.is_main_process:
-                save_checkpoint(
-                    path, state, parameters, {name: optimizer.state[value] for name, value in parameters.items()}
-                )
+            if broadcast(torch.tensor(int(due), device=self.accelerator.device)) if shares else due:
+                weights, moments = updater.state()  # under DeepSpeed, every process takes part
+                if self.accelerator.is_main_process:
+                    save_checkpoint(path, state, weights, moments)
                 saved = time.monotonic()
-        _assign(parameters, state.best)
+        assign(updater.parameters, state.best)
         if not stage.shared and not self.alone:  # rounding may have set the processes apart
-            _assign(parameters, broadcast({name: value.data for name, value in parameters.items()}))
+            assign(updater.parameters, broadcast({name: value.data for name, value in updater.parameters.items()}))
         module.eval()
+        return weights
 
     def _steps(self) -> int:
         return sum(state.step for state in self.states.values())
 
-    def _step(self, stage: Stage, module: nn.Module, optimizer: torch.optim.Optimizer, step: int) -> dict[str, float]:
-        schedule = stage.schedule
+    def _step(self, stage: Stage, updater: Updater, share: float, step: int) -> dict[str, float]:
+        """`share` is that of the peak learning rate."""
         totals: dict[str, Tensor] = {}
-        for group in optimizer.param_groups:
-            group["lr"] = group["peak"] * pace(step, stage.steps, schedule.warmup)
-        rank = self.accelerator.process_index if stage.shared else 0
-        for number in range(step * schedule.accumulation, (step + 1) * schedule.accumulation):
+        rank, each = self.accelerator.process_index if stage.shared else 0, stage.schedule.accumulation
+        updater.pace(share)
+        for number in range(step * each, (step + 1) * each):
             torch.manual_seed(generator(self.config.seed, stage.name, number, rank).integers(2**62))
-            losses = {name: loss / schedule.accumulation for name, loss in module(stage.batch(number)).items()}
-            torch.stack(list(losses.values())).sum().backward()
-            totals = {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
-        norm = nn.utils.clip_grad_norm_([value for group in optimizer.param_groups for value in group["params"]], 1.0)
-        if not norm.isfinite():
+            pieces = stage.split(stage.batch(number))
+            for count, (part, piece) in enumerate(pieces, 1):
+                last = count == len(pieces) and (number + 1) % each == 0
+                for name, loss in updater.backward(piece, part / each, last).items():
+                    totals[name] = totals.get(name, 0) + loss
+        finite = updater.step()
+        losses = {
+            name: float(loss)
+            for name, loss in (self.accelerator.reduce(totals, "mean") if stage.shared else totals).items()
+        }
+        if not finite or not math.isfinite(sum(losses.values())):
+            if self.accelerator.is_main_process:
+                write_text(self.folder / DIVERGED, stage.name)
             raise InputError(
                 f"The {stage.name} stage diverged at step {step + 1}: its loss or gradient is not a number. "
-                f"Lower {stage.name}.learning_rate, or set precision=fp32. The checkpoints in {self.folder} are intact."
+                f"The checkpoints in {self.folder} are intact. Lower {stage.name}.learning_rate and run again: "
+                f"the earlier stages are kept. Or start anew with precision=fp32."
             )
-        optimizer.step()
-        optimizer.zero_grad()
-        if stage.shared:
-            totals = self.accelerator.reduce(totals, "mean")
-        return {name: float(value) for name, value in totals.items()}
+        return losses
 
     @torch.no_grad()
     def _validate(self, stage: Stage, state: State, parameters: dict[str, Tensor]) -> dict[str, float]:
@@ -124,32 +149,3 @@ class Loop:
                     name: value.detach().clone() for name, value in parameters.items() if name.startswith(prefix)
                 }
         return {f"valid {prefix}".strip(): loss for prefix, loss in losses.items()}
-
-
-def _optimiser(stage: Stage) -> tuple[dict[str, Tensor], torch.optim.Optimizer]:
-    """The parameters that train, in the optimiser's order."""
-    by_rate: dict[float, dict[str, Tensor]] = {}
-    for name, value in stage.module.named_parameters():
-        if value.requires_grad:
-            rate = next(
-                (rate for prefix, rate in stage.rates.items() if name.startswith(prefix)), stage.schedule.learning_rate
-            )
-            by_rate.setdefault(rate, {})[name] = value
-    groups = [{"params": list(group.values()), "peak": rate} for rate, group in by_rate.items()]
-    return {name: value for group in by_rate.values() for name, value in group.items()}, torch.optim.AdamW(
-        groups, betas=(0.9, 0.98), fused=True
-    )
-
-
-@torch.no_grad()
-def _assign(parameters: dict[str, Tensor], values: dict[str, Tensor]) -> None:
-    for name, value in values.items():
-        parameters[name].copy_(value)
-
-
-def _restore(path: Path, parameters: dict[str, Tensor], optimizer: torch.optim.Optimizer) -> State:
-    state, weights, moments = load_checkpoint(path)
-    _assign(parameters, weights)
-    by_position = {index: moments[name] for index, name in enumerate(parameters) if name in moments}
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": by_position})
-    return state

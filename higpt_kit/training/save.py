@@ -19,13 +19,25 @@ from higpt_kit.inference.run_folder import Manifest, Run
 from higpt_kit.yamlfile import dump_yaml
 
 
+@contextmanager
+def _writing() -> Iterator[None]:
+    """The Rust libraries report a full disk with exceptions of their own."""
+    try:
+        yield
+    except Exception as error:
+        if "(os error" in str(error):
+            raise OSError(str(error)) from None
+        raise
+
+
 def save_weights(path: Path, module: nn.Module) -> None:
     path.write_bytes(save({name: value.cpu().contiguous() for name, value in module.state_dict().items()}))
 
 
 def save_language(folder: Path, language: Language) -> None:
     save_weights(folder / run_folder.PROJECTOR, language.model.projector)
-    language.model.lm.save_pretrained(folder / run_folder.ADAPTER, save_embedding_layers=False)
+    with _writing():
+        language.model.lm.save_pretrained(folder / run_folder.ADAPTER, save_embedding_layers=False)
     remove(folder / run_folder.ADAPTER / "README.md")  # PEFT's empty form; the run has its own card
 
 
@@ -62,7 +74,8 @@ def save_run(folder: Path, manifest: Manifest, engines: Engines, record: Record,
     if engines.hints.embeddings:
         (folder / run_folder.EMBEDDINGS).write_bytes(save_arrays(engines.hints.embeddings))
     save_language(folder, language)
-    language.chat.tokenizer.save_pretrained(folder / run_folder.TOKENIZER)
+    with _writing():
+        language.chat.tokenizer.save_pretrained(folder / run_folder.TOKENIZER)
     for name, source in language.writer.templates.sources.items():
         write_text(folder / run_folder.PROMPTS / name, source)
     if manifest.text_trained:

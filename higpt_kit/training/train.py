@@ -19,7 +19,7 @@ from higpt_kit.config import Config
 from higpt_kit.files import atomic
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.record import VALIDATION, Record, Recorder, Tap
-from higpt_kit.graph.store import VALID
+from higpt_kit.graph.store import TRAIN, VALID
 from higpt_kit.inference import run_folder
 from higpt_kit.inference.additions import Additions
 from higpt_kit.inference.engines import Engines
@@ -34,12 +34,13 @@ from higpt_kit.model.vectors import Vectors
 from higpt_kit.progress import log
 from higpt_kit.training import workspace
 from higpt_kit.training.calibrate import calibrate_graph
+from higpt_kit.training.checkpoints import State
 from higpt_kit.training.corpus import Source, practice_episodes, validation_episodes
 from higpt_kit.training.evidence_stage import evidence_stage
 from higpt_kit.training.fusion import calibrate_llm
 from higpt_kit.training.job import Data, Job
 from higpt_kit.training.language_stages import align_stage, instruction_count, tune_stage
-from higpt_kit.training.loop import Loop
+from higpt_kit.training.loop import Loop, is_sharded
 from higpt_kit.training.pretrain_stage import PretrainTask, pretrain_stage
 from higpt_kit.training.save import save_run
 from higpt_kit.training.text_stage import text_stage
@@ -51,14 +52,21 @@ class Training:
         self.recorder, self.loop = Recorder(), Loop(job.accelerator, job.config, folder / workspace.WORK)
         self.cost: dict[str, float] = {}
         self.notes = list(job.data.split.notes)
+        if (patch := job.data.patch.graph) is not job.data.split.graph:
+            self.notes.append(
+                f"Training read a patch of {len(patch.nodes):,} of the {len(job.data.split.graph.nodes):,} "
+                f"nodes; see train_edges."
+            )
         self.hints = self._hints()
         with self._timed("encode", "Encoding text"):
             self._read(job.encoder)
 
     def _hints(self) -> Hints:
-        config, graph = self.config, self.job.data.training[0]
+        config, data = self.config, self.job.data
+        graph = data.split.view(TRAIN) if config.embeddings else data.training[0]
         if config.embeddings or config.columns == "aggregated":
-            self.recorder.tap("hints").edges(graph, graph.edges)
+            named = graph if graph.nodes is data.patch.graph.nodes else replace(graph, name=f"{graph.name} (whole)")
+            self.recorder.tap("hints").edges(named, graph.edges)
         with self._timed("embed", "Training xGCN") if config.embeddings else nullcontext():
             stored = trained_embeddings(graph, config) if config.embeddings else None
         return Hints(config, self.trained, stored and broadcast_object_list([stored])[0])
@@ -72,12 +80,12 @@ class Training:
 
     def _read(self, encoder: TextEncoder) -> None:
         self.encoder, data, seed = encoder, self.job.data, self.config.seed
-        with self.job.accelerator.main_process_first():  # so that one process writes to the cache
+        with self.job.accelerator.local_main_process_first():  # so that the others find it all in the cache
             self.sources = [
                 Source(graph, Vectors(graph, self.hints.node_vectors(graph, encoder), encoder), seed)
                 for graph in data.training
             ]
-            view = data.split.view(VALID)
+            view = data.patch.view(VALID)
             self.validation = Source(view, Vectors(view, self.sources[0].vectors.nodes, encoder), seed)
         self.new = np.array([name not in self.sources[0].graph.relation_index for name in view.relation_index])
         self.text_width = self.validation.vectors.relations.shape[1]
@@ -136,15 +144,14 @@ class Training:
             for value in adapter:
                 value.requires_grad_(True)
         with self._timed("tune", "Stage 3: instruction tuning"):
+            accelerator, examples = self.job.accelerator, self._instructions(engines, self.recorder.tap("tune"))
             stage = tune_stage(
-                language,
-                self._instructions(engines, self.recorder.tap("tune")),
-                config,
-                config.tune,
-                slice(self.job.accelerator.process_index, None, self.job.accelerator.num_processes),
+                language, examples, config, config.tune, accelerator.process_index, accelerator.num_processes
             )
-            self.loop.fit(stage)
-        seen = stage.steps * config.tune.batch_size * config.tune.accumulation
+            weights, seen = self.loop.fit(stage), stage.steps * config.tune.batch_size * config.tune.accumulation
+        if is_sharded(accelerator) and accelerator.is_main_process and weights:
+            del stage, language, adapter
+            self.job.reload_language(weights)
         self.cost["lora_examples_per_second"] = round(seen / max(self.loop.states["tune"].seconds, 1e-9), 2)
 
     def _instructions(self, engines: Engines, tap: Tap) -> Dataset:
@@ -193,7 +200,7 @@ class Training:
         workspace.publish(staged, self.folder)
 
 
-def train(job: Job, folder: Path) -> None:
+def train(job: Job, folder: Path) -> dict[str, State]:
     """Train, resuming from whatever checkpoints the folder holds, and save the run there."""
     accelerator = job.accelerator
     if accelerator.is_main_process:
@@ -209,6 +216,7 @@ def train(job: Job, folder: Path) -> None:
         training.finish(engines)
         for tracker in accelerator.trackers:
             tracker.finish()
+    return training.loop.states
 
 
 def train_graph_side(config: Config, data: Data, encoder: TextEncoder) -> Engines:

@@ -15,7 +15,8 @@ from higpt_kit.files import read_text, remove, write_json
 from higpt_kit.inference import run_folder
 from higpt_kit.inference.run_folder import Run
 
-WORK, LOCK = "in-progress", ".lock"
+WORK, LOCK, DIVERGED = "in-progress", ".lock", "diverged"
+_STAGES = ("evidence", "pretrain", "align", "tune")
 _INCIDENTAL = {
     "output_dir",
     "overwrite",
@@ -39,6 +40,16 @@ def awaits_evaluation(folder: Path, config: Config, fingerprint: str) -> bool:
     return identity(run.config, run.manifest.data) == identity(config, fingerprint)
 
 
+def _changed(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [name for name in before if before[name] != now.get(name)]
+
+
+def _retried(folder: Path) -> tuple[str, ...]:
+    """The stage that diverged, if one did, and those after it."""
+    stage = read_text(path) if (path := folder / WORK / DIVERGED).exists() else None
+    return _STAGES[_STAGES.index(stage) :] if stage in _STAGES else ()
+
+
 def _obstacle(folder: Path, config: Config, fingerprint: str) -> str | None:
     if not folder.exists() or awaits_evaluation(folder, config, fingerprint):
         return None
@@ -54,7 +65,8 @@ def _obstacle(folder: Path, config: Config, fingerprint: str) -> str | None:
     if finished:
         return "holds a finished run. Choose another output_dir, or replace it with overwrite=true."
     before, now = json.loads(read_text(begun)) if begun.exists() else {}, identity(config, fingerprint)
-    if changed := [name for name in before if before[name] != now.get(name)]:
+    # A stage that diverged is retried with other settings, and the earlier stages are kept.
+    if changed := [name for name in _changed(before, now) if name not in _retried(folder)]:
         return (
             f"holds an unfinished run that differs in {', '.join(changed)}. "
             f"Choose another output_dir, or start again with overwrite=true."
@@ -74,22 +86,34 @@ def choose_folder(config: Config, name: str, fingerprint: str) -> Path:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def claimed(folder: Path, config: Config, fingerprint: str, trained: bool) -> Iterator[None]:
+    """Lock the folder. Another run may have used it since it was chosen, so it is looked at again."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / LOCK).acquire(blocking=False)
     except Timeout:
         raise InputError(f"Another run is writing to {folder}. Wait for it, or choose another output_dir.") from None
     with lock:
+        if obstacle := _obstacle(folder, config, fingerprint):
+            raise InputError(f"{folder} {obstacle}")
+        if trained != awaits_evaluation(folder, config, fingerprint):
+            raise InputError(f"Another run has just written to {folder}. Run the same command again.")
+        for leftover in [*folder.glob(".[0-9]*.*"), *([folder / WORK] if trained else [])]:  # of a run that was killed
+            if leftover.name.split(".", 2)[-1] in (*run_folder.EVALUATION, WORK):
+                remove(leftover)
         yield
 
 
 def begin(folder: Path, config: Config, fingerprint: str) -> None:
     """Keep the checkpoints if they are this run's."""
     path, now = folder / WORK / "identity.json", identity(config, fingerprint)
-    if not path.exists() or json.loads(read_text(path)) != now:
+    changed, retried = _changed(json.loads(read_text(path)), now) if path.exists() else ["all"], _retried(folder)
+    if set(changed) - set(retried):
         remove(folder / WORK)
-        write_json(path, now)
+    for stage in retried if changed else ():
+        remove(folder / WORK / f"{stage}.safetensors")
+    write_json(path, now)
+    remove(folder / WORK / DIVERGED)
 
 
 def publish(staged: Path, folder: Path) -> None:

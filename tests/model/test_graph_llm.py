@@ -50,7 +50,11 @@ def next_token(model, prompt, said):
     vectors, states = [], iter(model.projector(torch.tensor(prompt.states)))
     for token in prompt.tokens + said:
         vectors.append(
-            next(states) if token == STATE else model._verdict(prompt) if token == VERDICT else model.embed([token])[0]
+            next(states)
+            if token == STATE
+            else model._verdicts([prompt])[0]
+            if token == VERDICT
+            else model.embed([token])[0]
         )
     return model.lm(inputs_embeds=torch.stack(vectors)[None]).logits[0, -1].log_softmax(dim=0)
 

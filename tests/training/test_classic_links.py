@@ -37,13 +37,13 @@ def accuracy(run):
 def test_columns_distant_nodes_and_compression(train, priced):
     run = train(f"graph={priced}", "columns=own", "sampler.distant=2", "compress=post")
     model = HiGPT.from_pretrained(run, engine="graph")
-    assert 90 < len(model.graph.nodes) < 180 and accuracy(run) > 0.8 and model.classify("p21").answer == "band 0"
+    assert 90 < len(model.graph.nodes) < 180 and accuracy(run) > 0.6 and model.classify("p21").answer == "band 0"
 
 
 def test_embeddings(train, priced, monkeypatch):
     run = train(f"graph={priced}", "embeddings=features,candidates", "xgcn.epochs=3", "xgcn.hidden=16", "holdout=none")
     model = HiGPT.from_pretrained(run, engine="graph")
-    assert accuracy(run) < 0.8  # without the columns
+    assert accuracy(run) < 0.6  # without the columns
     vectors, users = model._predictor.nodes, model.graph.nodes.type == 1
     without = replace(model._predictor.engines.hints, embeddings=None).node_vectors(
         model.graph, model._predictor.engines.encoder

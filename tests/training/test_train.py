@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
 from peft import PeftModel
 from transformers import AutoModelForCausalLM
 
@@ -149,7 +150,7 @@ def test_nothing_is_overwritten_unasked(run, train, tmp_path, monkeypatch):
         train(f"output_dir={copy}", "seed=1")
     with pytest.raises(InputError, match="diverged"):
         train(f"output_dir={copy}", "overwrite=true", "pretrain.learning_rate=1e30")
-    with workspace.locked(copy), pytest.raises(InputError, match="Another run"):
+    with FileLock(copy / workspace.LOCK), pytest.raises(InputError, match="Another run"):
         train(f"output_dir={copy}", "overwrite=true")
     monkeypatch.chdir(tmp_path)
     assert train("output_dir=null", "seed=1").name == "social-2"

@@ -1,6 +1,6 @@
 """Training a network on all its nodes at once, and the grid that is searched."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import product
@@ -13,7 +13,7 @@ from torch.nn import functional
 from higpt_kit.arrays import Array
 from higpt_kit.classic.fitting import Fitted, fit
 from higpt_kit.classic.nodes.inputs import Inputs
-from higpt_kit.classic.nodes.networks import HEADS, NETWORKS, Network
+from higpt_kit.classic.nodes.networks import HEADS, NETWORKS, Network, Stem
 from higpt_kit.classic.nodes.scalegnn import ScaleGNN
 from higpt_kit.classic.settings import BaselineSettings
 from higpt_kit.graph.store import TEST, TRAIN, VALID
@@ -24,15 +24,13 @@ _VALIDATE_EVERY = 5
 
 def grid(kind: str, settings: BaselineSettings) -> Iterator[dict[str, Any]]:
     """The quickest learners first, as the budget may end early."""
-    own = settings.scalegnn
-    rates, dropouts = settings.learning_rates, settings.dropouts
+    own, space = settings.scalegnn, dict[str, Sequence[Any]](learning_rate=settings.learning_rates, dropout=settings.dropouts)
     if kind not in NETWORKS:
-        rates, dropouts = (
-            (own.learning_rate, 10 * own.learning_rate),
-            tuple(dict.fromkeys((own.dropout, *dropouts[:1]))),
-        )
-    for point in product(rates, dropouts, settings.scalers):
-        yield dict(zip(("learning_rate", "dropout", "scaler"), point, strict=True))
+        space = {"learning_rate": (own.learning_rate, 10 * own.learning_rate), "dropout": (own.dropout, own.dropout / 5)}
+    space["scaler"] = settings.scalers
+    if kind not in NETWORKS:
+        space["weight_decay"] = own.weight_decay, 100 * own.weight_decay
+    return (dict(zip(space, point, strict=True)) for point in product(*space.values()))
 
 
 def _width(settings: BaselineSettings) -> int:
@@ -57,14 +55,13 @@ def fit_network(kind: str, nfa: bool, inputs: Inputs, chosen: dict[str, Any], de
     model: Network | ScaleGNN
     if kind in NETWORKS:
         model = Network(kind, matrices[0].shape[1], outputs, _width(settings), settings.blocks, chosen["dropout"])
-        steps, decay = settings.steps, 0.0
+        steps = settings.steps
     else:
         own = settings.scalegnn.model_copy(update={"dropout": chosen["dropout"]})
-        model, steps, decay = ScaleGNN(kind, matrices[0].shape[1], outputs, own), own.steps, own.weight_decay
-    weights = list(model.to(device).parameters())
-    groups = [
-        {"params": [w for w in weights if (w.ndim > 1) == big], "weight_decay": decay * big} for big in (True, False)
-    ]
+        model, steps = ScaleGNN(kind, matrices[0].shape[1], outputs, own), own.steps
+    stem = next(module for module in model.to(device).modules() if isinstance(module, Stem)).weight
+    rest = [each for each in model.parameters() if each is not stem]
+    groups = [{"params": [stem], "weight_decay": chosen.get("weight_decay", 0)}, {"params": rest}]
     optimizer = torch.optim.Adam(groups, chosen["learning_rate"], fused=True)
     given = [
         model.prepare(x, view.adjacency, rows, device)

@@ -1,6 +1,6 @@
 """ScaleGNN (Li et al., WWW 2026): a learnt mix of pure hops, of whose distant nodes only the best count.
 
-It propagates once, so only the rows of the asked nodes are ever built.
+The hops are used once, so only their rows for the asked nodes are ever built.
 """
 
 import torch
@@ -29,10 +29,12 @@ class ScaleGNN(nn.Module):
         self.sparsity = 0.0 if lacks == "no_sparsity" else settings.sparsity
         self.dropout = nn.Dropout(settings.dropout)
         self.mlp = nn.Sequential(
-            Stem(inputs, width, settings.dropout), nn.ReLU(), self.dropout, nn.Linear(width, width)
+            Stem(inputs, width, settings.dropout), nn.ReLU(), self.dropout, second := nn.Linear(width, width)
         )
         self.low, self.high, self.head = nn.Linear(width, width), nn.Linear(width, width), nn.Linear(width, outputs)
         self.mix, self.balance = nn.Parameter(torch.zeros(settings.hops)), nn.Parameter(torch.zeros(()))
+        for layer in (self.low, self.high, second):  # so that few labels have little to unlearn
+            nn.init.eye_(layer.weight)
         self.keep = nn.Parameter(torch.zeros(settings.hops - 1))
         # Equal at first, so that the contribution score starts as likeness.
         self.query, self.key = (nn.Linear(width, _SCORE_WIDTH, bias=False) for _ in range(2))
@@ -44,8 +46,8 @@ class ScaleGNN(nn.Module):
         return 1 + (self.settings.cap - 1) * self.keep.sigmoid()
 
     def prepare(self, x: Array, adjacency: sparse.csr_array, rows: Array, device: torch.device) -> tuple:
-        hops = pure_hops(adjacency, max(self.settings.hops, 2), self.settings.cap, rows)
-        whole = None if self.fuses else Pattern(normalised(adjacency), device)
+        hops = pure_hops(adjacency, self.settings.hops, self.settings.cap, rows)
+        whole = Pattern(normalised(adjacency + sparse.eye_array(len(x)), symmetric=True), device)
         patterns = [Pattern(normalised(hop), device) for hop in hops]
         return features_of(x, device), patterns, whole, torch.as_tensor(rows, device=device)
 
@@ -68,7 +70,7 @@ class ScaleGNN(nn.Module):
     def forward(self, x: Features, hops: list[Pattern], whole: Pattern, rows: Tensor) -> tuple[Tensor, Tensor]:
         """[rows, outputs], and what the model adds to the loss."""
         h, depth = self.mlp(x), self.settings.hops
-        own, near, penalty = h[rows], hops[0].times(h), h.new_zeros(())
+        own, penalty = h[rows], h.new_zeros(())
         if not self.fuses:
             power, fused = h, torch.zeros_like(own)
             for _ in range(depth):
@@ -76,11 +78,11 @@ class ScaleGNN(nn.Module):
                 fused = fused + power[rows] / depth
         else:
             mix, (query, key) = self.mix.softmax(dim=0), (self.query(own), self.key(h)) if self.filters else (own, h)
-            fused = mix[0] * near
-            for hop, share, kept in zip(hops[1:depth], mix[1:], self.kept, strict=True):
+            fused = mix[0] * hops[0].times(h)
+            for hop, share, kept in zip(hops[1:], mix[1:], self.kept, strict=True):
                 weights, cost = self._filter(hop, query, key, kept) if self.filters else (None, 0.0)
                 fused, penalty = fused + share * hop.times(h, weights), penalty + cost / (depth - 1)
         out = self.high(fused).relu()
         if self.has_low:
-            out = out.lerp(self.low((own + near + hops[1].times(h)) / 3).relu(), self.balance.sigmoid())
+            out = out.lerp(self.low(whole.times(whole.times(h))[rows]).relu(), self.balance.sigmoid())
         return self.head(self.dropout(out)), penalty

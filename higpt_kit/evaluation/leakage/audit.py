@@ -65,6 +65,6 @@ def audit(consumed: Consumed, encoder: TextEncoder, lines: list[Line], waive: Se
 def planned_record(data: Data, config: Config) -> Record:
     """The record of a run that consumed all that it will be given."""
     recorder = Recorder()
-    for stage, graph in [*(("training", graph) for graph in data.training), (VALIDATION, data.split.view(VALID))]:
+    for stage, graph in [*(("training", graph) for graph in data.training), (VALIDATION, data.patch.view(VALID))]:
         Context(graph, config.sampler, config.seed, tap=recorder.tap(stage))
     return recorder.finish()

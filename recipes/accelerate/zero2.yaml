@@ -1,0 +1,11 @@
+# accelerate launch --config_file recipes/accelerate/zero2.yaml recipes/train.py --config recipes/7b.yaml graph=DIR
+compute_environment: LOCAL_MACHINE
+distributed_type: DEEPSPEED
+num_machines: 1
+num_processes: 2      # one a GPU; tune.batch_size must be a multiple of it
+mixed_precision: bf16 # "no" with precision=fp32
+deepspeed_config:
+  zero_stage: 2       # shards the adapter's gradients and optimiser
+  zero3_init_flag: false
+  offload_optimizer_device: none
+  offload_param_device: none
