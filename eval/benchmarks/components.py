@@ -29,9 +29,12 @@ from higpt_kit.model.text_encoder import encoder_for
 from higpt_kit.tasks.questions import classify_questions
 
 
-def compare(what: str, ours: Callable[[], object], peers: dict[str, Callable[[], object]], times: int = 5) -> None:
-    own, others = seconds([ours] * times), {name: seconds([call] * times) for name, call in peers.items()}
-    listed = ", ".join(f"{name} {1000 * taken:.1f} ms" for name, taken in others.items())
+def compare(what: str, ours: Callable[[], object], peers: dict[str, Callable[[], object]]) -> None:
+    def taken(call: Callable[[], object]) -> float:
+        return first if (first := seconds([call])) > 1 else seconds([call] * 9)
+
+    own, others = taken(ours), {name: taken(call) for name, call in peers.items()}
+    listed = ", ".join(f"{name} {1000 * each:.1f} ms" for name, each in others.items())
     print(f"{what}: {1000 * own:.1f} ms; {listed}; {min(others.values()) / own:.1f} times", flush=True)
 
 
@@ -54,16 +57,16 @@ def candidates(_: Path) -> None:
             ).logits.log_softmax(2)
 
     model.score([prompt])
-    compare(f"{len(prompt.answers)} candidates", partial(model.score, [prompt]), {"a pass each": one_by_one}, 1)
+    compare(f"{len(prompt.answers)} candidates", partial(model.score, [prompt]), {"a pass each": one_by_one})
 
 
 def layer(data: Path) -> None:
-    """The outer hop of a sampled batch of 512 nodes. Relations count both ways."""
+    """The outer hop of a sampled batch of 128 nodes. Relations count both ways."""
     from torch_geometric.nn import FastRGCNConv, HGTConv, RGCNConv
 
     graph = load_graph(data / "fb15k-237")
-    asked, arms = np.random.default_rng(0).integers(len(graph.nodes), size=512), 2 * len(graph.relations)
-    around = Context(graph, SamplerSettings(), 0).sampler.sample(asked, np.full(512, np.inf), 2)
+    asked, arms = np.random.default_rng(0).integers(len(graph.nodes), size=128), 2 * len(graph.relations)
+    around = Context(graph, SamplerSettings(), 0).sampler.sample(asked, np.full(128, np.inf), 2)
     own, sender, receiver, arm = (
         torch.as_tensor(getattr(around.hops[0], name)) for name in ("own", "sender", "receiver", "arm")
     )
@@ -85,7 +88,7 @@ def layer(data: Path) -> None:
             lambda module=module: module((x, x[own]), ends, arm[order])
         )
     ours = both_ways(RelationLayer(384, 128, 32, 0.0), x, own, sender, receiver, arm, torch.randn(arms // 2, 384))
-    compare(f"relation layer, {len(arm):,} messages", ours, peers, 3)
+    compare(f"relation layer, {len(arm):,} messages", ours, peers)
 
 
 def sampling(data: Path) -> None:
@@ -115,7 +118,6 @@ def sampling(data: Path) -> None:
                 f"sampling {name}, cap {cap}",
                 partial(sampler.sample, nodes, np.full(1024, np.inf), 2),
                 {"DGL": by_type},
-                9,
             )
 
 
@@ -130,7 +132,6 @@ def encoding(data: Path) -> None:
             f"encoding {count} texts of {name}",
             partial(encoder.embed_all, texts),
             {"encode": partial(encoder.model.encode, texts)},
-            1,
         )
 
 

@@ -1,9 +1,10 @@
 """LoRA training against TRL with PEFT: examples a second, peak memory, and tokens a second on identical tokens.
 
-    python eval/benchmarks/lora.py GRAPH [--examples 24] [--tokens] [key=value ...]
+    python eval/benchmarks/lora.py GRAPH [--examples 24] [--whole] [--tokens] [key=value ...]
 
 Each trainer runs in its own process, on the same model, adapter, batch size and instruction mix. The peer reads the
-sampled neighbourhoods as text. With --tokens, ours also trains on that very text.
+sampled neighbourhoods as text: nodes by name, or with --whole by their whole text.
+With --tokens, ours also trains on that very text.
 """
 
 import argparse
@@ -24,10 +25,10 @@ from higpt_kit.training.language_stages import tune_stage
 from higpt_kit.training.loop import Loop
 
 
-def peer(config: Config, count: int) -> tuple[float, list[dict]]:
+def peer(config: Config, count: int, whole: bool) -> tuple[float, list[dict]]:
     from peer import text_examples, train_peer
 
-    examples = text_examples(config, load_data(config), count)
+    examples = text_examples(config, load_data(config), count, whole)
     return train_peer(config, examples, config.tune.batch_size)[2], examples.to_list()
 
 
@@ -71,9 +72,13 @@ def main() -> None:
     parser.add_argument("settings", nargs="*")
     parser.add_argument("--examples", type=int, default=24)
     parser.add_argument("--tokens", action="store_true")
+    parser.add_argument("--whole", action="store_true")
     args = parser.parse_intermixed_args()
     config, count = load_config(None, [f"graph={args.graph}", *args.settings]), args.examples
-    ((slow, texts), large), ((fast, tokens, _), small) = apart(peer, config, count), apart(ours, config, count)
+    ((slow, texts), large), ((fast, tokens, _), small) = (
+        apart(peer, config, count, args.whole),
+        apart(ours, config, count),
+    )
     print(
         f"examples a second: {count / fast:.2f} against {count / slow:.2f}, {slow / fast:.1f} times; "
         f"{tokens / count:.0f} tokens each"

@@ -14,7 +14,7 @@ from transformers import TrainerCallback
 from higpt_kit.arrays import Array, groups_of
 from higpt_kit.config import Config
 from higpt_kit.graph.context import Context
-from higpt_kit.graph.store import TRAIN
+from higpt_kit.graph.store import Graph
 from higpt_kit.graph.text import words
 from higpt_kit.instructions.chat import load_tokenizer
 from higpt_kit.instructions.mixer import Mixer, as_messages
@@ -31,7 +31,10 @@ from higpt_kit.training.loop import pace
 
 
 class TwoHops(Writer):
-    """Adds the second hop, which graph tokens carry and the text control leaves out."""
+    """Adds the second hop, which graph tokens carry and the text control leaves out. Its nodes are named."""
+
+    def says(self, graph: Graph, node: int) -> str:
+        return neighbour_words(graph, node)
 
     def write(self, context: Context, questions: Questions, *args: Any, **kwargs: Any) -> Iterator[Written]:
         sampler, graph = context.sampler, context.graph
@@ -44,20 +47,27 @@ class TwoHops(Writer):
             for middle, rows in groups_of(owner[further]):
                 parts = (
                     f"{words(graph.relations[each // 2].name)}: "
-                    + ", ".join(neighbour_words(graph, node) for node in other[further[rows[own]]])
+                    + ", ".join(self.says(graph, node) for node in other[further[rows[own]]])
                     for each, own in groups_of(arm[further[rows]])
                 )
                 lines.append(plain(f"{graph.nodes.name(near[middle])} - {'; '.join(parts)}"))
             yield replace(written, text="\n".join([*lines, written.text]))
 
 
-def text_writer(config: Config, hops: int = 2) -> Writer:
-    return (TwoHops if hops == 2 else Writer)(templates_of(config), config.llm, None)
+class WholeTexts(TwoHops):
+    """The second hop's nodes come with their text, which graph tokens carry too."""
+
+    def says(self, graph: Graph, node: int) -> str:
+        return super().says(graph, node) + graph.nodes.text[node].removeprefix(graph.nodes.name(node))
 
 
-def text_examples(config: Config, data: Data, count: int, hops: int = 2) -> Dataset:
+def text_writer(config: Config, whole: bool = False) -> Writer:
+    return (WholeTexts if whole else TwoHops)(templates_of(config), config.llm, None)
+
+
+def text_examples(config: Config, data: Data, count: int, whole: bool = False) -> Dataset:
     """Our instruction mix, as prompts and completions."""
-    rows, _ = Mixer(Practice(data.split.view(TRAIN), config.seed), text_writer(config, hops), config).build(count)
+    rows, _ = Mixer(Practice(data.training[0], config.seed), text_writer(config, whole), config).build(count)
     turns = (as_messages(row)["messages"] for row in rows)
     return Dataset.from_list([{"prompt": [question], "completion": [answer]} for question, answer in turns])
 

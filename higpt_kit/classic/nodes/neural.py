@@ -24,9 +24,15 @@ _VALIDATE_EVERY = 5
 
 def grid(kind: str, settings: BaselineSettings) -> Iterator[dict[str, Any]]:
     """The quickest learners first, as the budget may end early."""
-    own, space = settings.scalegnn, dict[str, Sequence[Any]](learning_rate=settings.learning_rates, dropout=settings.dropouts)
+    own, space = (
+        settings.scalegnn,
+        dict[str, Sequence[Any]](learning_rate=settings.learning_rates, dropout=settings.dropouts),
+    )
     if kind not in NETWORKS:
-        space = {"learning_rate": (own.learning_rate, 10 * own.learning_rate), "dropout": (own.dropout, own.dropout / 5)}
+        space = {
+            "learning_rate": (own.learning_rate, 10 * own.learning_rate),
+            "dropout": (own.dropout, own.dropout / 5),
+        }
     space["scaler"] = settings.scalers
     if kind not in NETWORKS:
         space["weight_decay"] = own.weight_decay, 100 * own.weight_decay
