@@ -37,18 +37,35 @@ def find(ordered: Array, keys: Array) -> Array:
     return np.where(ordered[at] == keys, at, -1)
 
 
+def renumbered(keys: Array) -> tuple[Array, Array]:
+    """The distinct keys in order, and each key's place among them; without sorting, where they are dense enough."""
+    if keys.max(initial=0) >= 8 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    present = np.bincount(keys) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+
+
+def mixed(state: Array, key: Array) -> Array:
+    """A step of SplitMix64, on unsigned integers."""
+    state = state + key + np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+def fraction(state: Array) -> Array:
+    return ((state >> np.uint64(12)) + 0.5) / 2.0**52
+
+
 def uniform(*keys: Array | int) -> Array:
-    """Numbers in (0, 1) that depend only on the keys at the same position (SplitMix64).
+    """Numbers in (0, 1) that depend only on the keys at the same position.
 
     Unlike a generator's, an item's draw does not change when other items come or go.
     """
-    state = np.zeros(1, dtype=np.uint64)
+    state: Array = np.zeros(1, dtype=np.uint64)
     for key in keys:
-        state = state + np.asarray(key).astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-        state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        state ^= state >> np.uint64(31)
-    return ((state >> np.uint64(12)).astype(np.float64) + 0.5) / 2.0**52
+        state = mixed(state, np.asarray(key).astype(np.uint64))
+    return fraction(state)
 
 
 def hash_texts(texts: Iterable[str], size: int = 8) -> Array:

@@ -1,14 +1,15 @@
 """The parts of the model, each against its best peer.
 
-    python eval/benchmarks/components.py DATA [candidates] [layer] [sampling] [encoding]
+    python eval/benchmarks/components.py DATA [candidates] [layer] [sampling] [encoding] [hgt]
 
 Sampling needs DGL: pip install --no-deps dgl==1.1.3
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ from higpt_kit.model.text_encoder import encoder_for
 from higpt_kit.tasks.questions import classify_questions
 
 
-def compare(what: str, ours: Callable[[], object], peers: dict[str, Callable[[], object]]) -> None:
+def compare(what: str, ours: Callable[[], object], peers: Mapping[str, Callable[[], object]]) -> None:
     def taken(call: Callable[[], object]) -> float:
         return first if (first := seconds([call])) > 1 else seconds([call] * 9)
 
@@ -60,18 +61,12 @@ def candidates(_: Path) -> None:
     compare(f"{len(prompt.answers)} candidates", partial(model.score, [prompt]), {"a pass each": one_by_one})
 
 
-def layer(data: Path) -> None:
-    """The outer hop of a sampled batch of 128 nodes. Relations count both ways."""
-    from torch_geometric.nn import FastRGCNConv, HGTConv, RGCNConv
+def layer(data: Path, sizes: tuple[int, ...] = (128, 512), with_hgt: bool = False) -> None:
+    """The outer hop of a sampled batch of nodes. Relations count both ways.
 
-    graph = load_graph(data / "fb15k-237")
-    asked, arms = np.random.default_rng(0).integers(len(graph.nodes), size=128), 2 * len(graph.relations)
-    around = Context(graph, SamplerSettings(), 0).sampler.sample(asked, np.full(128, np.inf), 2)
-    own, sender, receiver, arm = (
-        torch.as_tensor(getattr(around.hops[0], name)) for name in ("own", "sender", "receiver", "arm")
-    )
-    x, order = torch.randn(len(around.nodes), 128, requires_grad=True), arm.argsort()
-    ends, kinds = torch.stack([sender, receiver])[:, order], [("n", str(each), "n") for each in range(arms)]
+    In 2 blocks, a relation has as many weights as in ours; in 16, an eighth as many.
+    """
+    from torch_geometric.nn import FastRGCNConv, HGTConv, RGCNConv
 
     def both_ways(module: Any, *inputs: Any) -> Callable[[], None]:
         def call() -> None:
@@ -80,15 +75,34 @@ def layer(data: Path) -> None:
 
         return call
 
-    by_kind = {kind: torch.stack([sender, own[receiver]])[:, arm == number] for number, kind in enumerate(kinds)}
-    peers = {"HGTConv": both_ways(HGTConv(128, 128, (["n"], kinds), heads=4), {"n": x}, by_kind)}
-    for conv, blocks in ((RGCNConv, None), (FastRGCNConv, 4), (FastRGCNConv, 16)):
-        module = conv(128, 128, arms, num_blocks=blocks, is_sorted=True)
-        peers[f"{conv.__name__}{f' in {blocks} blocks' if blocks else ''}"] = both_ways(
-            lambda module=module: module((x, x[own]), ends, arm[order])
+    graph = load_graph(data / "fb15k-237")
+    sampler, arms = Context(graph, SamplerSettings(), 0).sampler, 2 * len(graph.relations)
+    for size in sizes:
+        around = sampler.sample(
+            np.random.default_rng(0).integers(len(graph.nodes), size=size), np.full(size, np.inf), 2
         )
-    ours = both_ways(RelationLayer(384, 128, 32, 0.0), x, own, sender, receiver, arm, torch.randn(arms // 2, 384))
-    compare(f"relation layer, {len(arm):,} messages", ours, peers)
+        own, sender, receiver, arm = (
+            torch.as_tensor(getattr(around.hops[0], name)) for name in ("own", "sender", "receiver", "arm")
+        )
+        x, order = torch.randn(len(around.nodes), 128, requires_grad=True), arm.argsort()
+        ends, peers = torch.stack([sender, receiver])[:, order], {}
+        for conv, blocks in ((RGCNConv, None), (FastRGCNConv, None), (FastRGCNConv, 2), (FastRGCNConv, 16)):
+            module = conv(128, 128, arms, num_blocks=blocks, is_sorted=True)
+            peers[f"{conv.__name__}{f' in {blocks} blocks' if blocks else ''}"] = both_ways(
+                module, (x, x[own].detach().requires_grad_()), ends, arm[order]
+            )
+        if with_hgt:
+            kinds = {
+                ("n", str(each), "n"): torch.stack([sender, own[receiver]])[:, arm == each] for each in range(arms)
+            }
+            peers["HGTConv"] = both_ways(HGTConv(128, 128, (["n"], list(kinds)), heads=4), {"n": x}, kinds)
+        given = x, own, sender, receiver, arm, torch.randn(arms // 2, 384)
+        compare(f"relation layer, {len(arm):,} messages", both_ways(RelationLayer(384, 128, 32, 0.0), *given), peers)
+
+
+def hgt(data: Path) -> None:
+    """HGTConv takes minutes a pass on so many relations, so it runs only when named."""
+    layer(data, (128,), with_hgt=True)
 
 
 def sampling(data: Path) -> None:
@@ -122,20 +136,27 @@ def sampling(data: Path) -> None:
 
 
 def encoding(data: Path) -> None:
+    """Against the library's defaults, and against it at our precision. Ours includes writing the cache."""
+    from sentence_transformers import SentenceTransformer
+
     encoder = encoder_for(Config())
-    for name, count in (("imdb", 2000), ("wiki27k", 600)):
-        texts = list(dict.fromkeys(np.random.default_rng(0).permutation(load_graph(data / name).nodes.text).tolist()))[
-            :count
-        ]
-        encoder.model.encode(texts[:8])
-        compare(
-            f"encoding {count} texts of {name}",
-            partial(encoder.embed_all, texts),
-            {"encode": partial(encoder.model.encode, texts)},
-        )
+    defaults = SentenceTransformer(encoder.ref.name)
+
+    def cold(texts: list[str]) -> None:
+        with TemporaryDirectory() as folder:
+            encoder.cache.path = Path(folder) / "cache"
+            encoder.encode(texts)
+
+    for name in ("imdb", "wiki27k"):
+        texts = list(dict.fromkeys(np.random.default_rng(0).permutation(load_graph(data / name).nodes.text).tolist()))
+        for warm in (defaults.encode, encoder.model.encode, cold):
+            warm(texts[-200:])
+        for peer, model in (("defaults", defaults), (str(encoder.dtype), encoder.model)):
+            some = texts[:3000]
+            compare(f"encoding 3,000 texts of {name}", partial(cold, some), {peer: partial(model.encode, some)})
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (candidates, layer, sampling, encoding)}
-    for chosen in sys.argv[2:] or parts:
+    parts = {part.__name__: part for part in (candidates, layer, sampling, encoding, hgt)}
+    for chosen in sys.argv[2:] or list(parts)[:-1]:
         parts[chosen](Path(sys.argv[1]))

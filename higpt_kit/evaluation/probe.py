@@ -16,11 +16,11 @@ from higpt_kit.evaluation.rows import figures_of
 from higpt_kit.evaluation.sitting import sit
 from higpt_kit.files import read_text, write_json
 from higpt_kit.graph.kinship import families
+from higpt_kit.graph.patch import patch_of
 from higpt_kit.graph.relations import HeldOut
 from higpt_kit.graph.splits import HOLDOUT_EDGES, make_split, validating
 from higpt_kit.graph.store import Graph
 from higpt_kit.model.text_encoder import TextEncoder, encoder_for
-from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.training.job import Data, load_data
 from higpt_kit.training.train import train_graph_side
 
@@ -62,7 +62,7 @@ def probe(config: Config, path: Path) -> dict[str, Any]:
     chosen = _choose(graph, encoder) | {
         kind: name for kind, name in before["held_out"].items() if name in graph.relation_index
     }
-    vectors, family, rows = Vectors(graph, NodeVectors(graph.nodes, encoder), encoder), families(graph), []
+    family, rows = families(graph), []
     for kind, name in {"seen": "", **chosen}.items():
         kin = [
             other
@@ -71,7 +71,8 @@ def probe(config: Config, path: Path) -> dict[str, Any]:
         ]
         split = make_split(graph, HeldOut(test=tuple(kin)), config.seed)
         lines = [line for line in Protocol(split, config).lines if line.name == ("zero_shot" if name else "seen")]
-        found = figures_of(graph, sit(train_graph_side(config, Data(split, []), encoder), graph, vectors, lines)).rows
+        engines = train_graph_side(config, Data(split, patch_of(split, config.train_edges, config.seed), []), encoder)
+        found = figures_of(graph, sit(engines, graph, engines.vectors(graph), lines)).rows
         setting = f"{kind}: {name} held out" if name else "seen relations"
         for task, metric, negatives in _FIGURES:
             own = [

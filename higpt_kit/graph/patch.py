@@ -35,7 +35,7 @@ def subgraph(graph: Graph, kept: Array) -> Graph:
 def _evenly(group: Array, draw: Array, total: float) -> Array:
     """A mask of about `total` items, as many from each group; a small group is taken whole."""
     counts = np.bincount(group)
-    return draw * counts[group] < max(total / max(np.count_nonzero(counts), 1), 8)
+    return draw * counts[group] < max(total / max(int(np.count_nonzero(counts)), 1), 8)
 
 
 def patch_of(split: Split, most: int | None, seed: int) -> Split:

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from higpt_kit.arrays import Array, dots, expand, rank_in_group, uniform
+from higpt_kit.arrays import Array, dots, expand, rank_in_group, renumbered
 from higpt_kit.config import SamplerSettings
 from higpt_kit.graph.adjacency import Adjacency
+from higpt_kit.graph.drawing import draw
 from higpt_kit.graph.informativeness import informativeness
 from higpt_kit.graph.record import Tap
-
-_POOL = 2  # candidates drawn for each place, so that a hub's cost does not grow with its degree
 
 
 @dataclass(frozen=True)
@@ -52,53 +51,32 @@ class Sampler:
         quota = [limits.get(relation.fanout, relation.fanout) for relation in adjacency.graph.relations]  # type: ignore[arg-type]
         self.quota = np.minimum(np.repeat(np.array(quota, dtype=np.int64), 2), settings.per_hop)
         self.priority = informativeness(adjacency, settings.informativeness) / np.log(2 + adjacency.arm_size)
-        self.groups = np.bincount(adjacency.group_node, minlength=adjacency.size)
-        self.first_group = np.cumsum(self.groups) - self.groups
-        if adjacency.graph.timed:
-            times = np.nan_to_num(adjacency.graph.edges.time, nan=-np.inf)
-            self.moments, moment = np.unique(times, return_inverse=True)
-            self.clock = adjacency.entry_group * (len(self.moments) + 1) + moment[adjacency.edge]
+        self.first_group = np.append(0, np.cumsum(np.bincount(adjacency.group_node, minlength=adjacency.size)))
+        graph = adjacency.graph
+        self.times = np.nan_to_num(graph.edges.time, nan=-np.inf)[adjacency.edge] if graph.timed else np.zeros(0)
 
     def neighbours(self, nodes: Array, cutoff: Array) -> tuple[Array, Array]:
         """Each sampled neighbour's owner (a position in `nodes`) and adjacency entry; an owner's best come first.
 
         Only edges from before the owner's cut-off are drawn.
         """
-        adjacency, hashes = self.adjacency, self.adjacency.graph.nodes.hashes
-        owner, step = expand(self.groups[nodes])
-        group = self.first_group[nodes][owner] + step
-        arm, size = adjacency.group_arm[group], self._size_before(group, cutoff[owner])
-        if self.settings.drop_sparse:
-            size = np.where(size < 2, 0, size)
-
-        # A pool of candidates, evenly spaced from a random start.
-        pool = np.minimum(size, _POOL * self.quota[arm])
-        slot, step = expand(pool)
-        shift = uniform(self.seed, hashes[nodes][owner], size)
-        entry = adjacency.group_start[group][slot] + ((step + shift[slot]) * size[slot] / pool[slot]).astype(np.int64)
-        owner, arm, other = owner[slot], arm[slot], adjacency.other[entry]
-
-        # An exponential race is weighted sampling without replacement. Hubs run slower.
-        speed = (adjacency.graph.edges.weight[adjacency.edge[entry]] + 1e-9) / np.sqrt(adjacency.degree[other])
-        place = rank_in_group(slot, -np.log(uniform(self.seed, hashes[nodes][owner], hashes[other])) / speed)
-        within = place < self.quota[arm]
-        owner, entry = owner[within], entry[within]
-
-        # The cap's places go to relations in proportion to their priority (D'Hondt).
-        claim = (place[within] + 1) / self.priority[arm[within]]
-        order = np.lexsort((claim, owner))
-        _, step = expand(np.bincount(owner, minlength=len(nodes)))
-        order = order[step < self.settings.per_hop]
-        owner, entry = owner[order], entry[order]
+        adjacency, graph = self.adjacency, self.adjacency.graph
+        counts, entry = draw(
+            np.array(nodes, np.int64),
+            np.array(cutoff, np.float64),
+            np.uint64(self.seed),
+            self.settings.per_hop,
+            2 if self.settings.drop_sparse else 1,
+            (graph.nodes.hashes, adjacency.degree, self.first_group),
+            (self.quota, self.priority),
+            (adjacency.group_arm, adjacency.group_start, adjacency.group_size),
+            (adjacency.other, adjacency.edge, self.times),
+            graph.edges.weight,
+        )
+        owner = np.repeat(np.arange(len(nodes)), counts)
         if self.tap:
-            self.tap.edges(adjacency.graph, adjacency.graph.edges[adjacency.edge[entry]], cutoff[owner])
+            self.tap.edges(graph, graph.edges[adjacency.edge[entry]], cutoff[owner])
         return owner, entry
-
-    def _size_before(self, group: Array, cutoff: Array) -> Array:
-        if not self.adjacency.graph.timed:
-            return self.adjacency.group_size[group]
-        limit = group * (len(self.moments) + 1) + np.searchsorted(self.moments, cutoff)
-        return np.searchsorted(self.clock, limit) - self.adjacency.group_start[group]
 
     def reach(self, nodes: Array, cutoff: Array, vectors: Array) -> tuple[Array, Array, Array]:
         """(owner, node, arm), by owner: the sampled neighbours, and up to `distant` nodes from each of hops 2 and 3.
@@ -132,6 +110,6 @@ class Sampler:
                 other, arm = self.adjacency.other[entry], self.adjacency.arm[entry]
             else:
                 owner, other, arm = self.reach(node, cutoffs[which], vectors)
-            layer, position = np.unique(np.concatenate([layer, which[owner] * size + other]), return_inverse=True)
+            layer, position = renumbered(np.concatenate([layer, (which * size)[owner] + other]))
             hops.append(Hop(owner, position[len(node) :], arm, position[: len(node)]))
         return Neighbourhoods(layer % size, hops[::-1], asked, self.adjacency.graph.label[layer % size])

@@ -106,6 +106,8 @@ class Loop:
         if not stage.shared and not self.alone:  # rounding may have set the processes apart
             assign(updater.parameters, broadcast({name: value.data for name, value in updater.parameters.items()}))
         module.eval()
+        # What is built next must not depend on whether this process ran the stage or found it finished.
+        torch.manual_seed(generator(self.config.seed, stage.name, "after").integers(2**62))
         return weights
 
     def _steps(self) -> int:

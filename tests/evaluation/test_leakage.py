@@ -10,8 +10,8 @@ from higpt_kit.errors import LeakError
 from higpt_kit.evaluation import pipeline
 from higpt_kit.evaluation.evaluate import Evaluation
 from higpt_kit.evaluation.leakage.audit import Audit
-from higpt_kit.graph import splits
-from higpt_kit.graph.sampler import Sampler
+from higpt_kit.graph import sampler, splits
+from higpt_kit.graph.drawing import draw
 from higpt_kit.graph.store import TEST, TRAIN
 from higpt_kit.inference.run_folder import Run
 from higpt_kit.training.job import load_data
@@ -114,7 +114,7 @@ def test_a_sampler_that_looks_ahead(leaky, monkeypatch, tmp_path):
     data = timed()
     for edge in data["edges"]:
         del edge["split"]
-    monkeypatch.setattr(Sampler, "_size_before", lambda self, group, cutoff: self.adjacency.group_size[group])
+    monkeypatch.setattr(sampler, "draw", lambda nodes, cutoff, *rest: draw(nodes, cutoff + np.inf, *rest))
     found = leaky(f"graph={write_graph(tmp_path / 'timed', **data)}")
     assert found and all(name.startswith("future_edge:") for name in found)
 

@@ -89,6 +89,15 @@ def test_twenty_kills_change_no_weight(attempt, run, tmp_path):
     )
 
 
+@pytest.mark.parametrize("stage", ["pretrain", "align", "tune"])
+def test_a_stop_between_stages_changes_no_weight(train, run, tmp_path, monkeypatch, stage):
+    fit = Loop.fit
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Loop, "fit", lambda self, next_: sys.exit() if next_.name == stage else fit(self, next_))
+        train(f"output_dir={tmp_path}")
+    assert same_weights(run, train(f"output_dir={tmp_path}"))
+
+
 def test_a_full_disk(attempt, run, tmp_path):
     for size in (20_000, 300_000):
         status, error = attempt("full disk", size)
