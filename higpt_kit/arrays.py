@@ -20,6 +20,19 @@ def expand(counts: Array) -> tuple[Array, Array]:
     return owner, np.arange(len(owner)) - starts_of(counts)[owner]
 
 
+def stable_order(keys: Array) -> Array:
+    """A stable argsort of whole numbers from 0. Sorting them with their positions packed in is quicker."""
+    bits, order = len(keys).bit_length(), np.arange(len(keys))
+    for shift in range(0, int(keys.max(initial=0)).bit_length(), 64 - bits):
+        packed = (keys[order] >> shift if shift else keys).astype(np.uint64)
+        packed <<= np.uint64(bits)
+        packed |= np.arange(len(keys), dtype=np.uint64)
+        packed.sort()
+        packed &= np.uint64((1 << bits) - 1)
+        order = order[packed.view(np.int64)] if shift else packed.view(np.int64)
+    return order
+
+
 def rank_in_group(group: Array, key: Array) -> Array:
     """Each item's rank, from 0, among the items of its group in ascending order of `key`."""
     order = np.lexsort((key, group))

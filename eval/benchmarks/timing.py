@@ -27,7 +27,7 @@ def seconds(calls: Iterable[Callable[[], object]]) -> float:
 def command(*arguments: object, times: int = 1) -> float:
     def call() -> None:
         done = subprocess.run([HIGPT, *map(str, arguments)], capture_output=True, text=True)
-        if done.returncode > (arguments[0] == "relations"):  # the linter may have remarks
+        if done.returncode not in (0, arguments[0] == "relations"):  # the linter may have remarks
             raise RuntimeError(done.stderr)
 
     return seconds([call] * times)

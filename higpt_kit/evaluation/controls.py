@@ -18,6 +18,7 @@ _FITTED = 20_000  # the most examples that `text_only` is fitted on
 class Controls:
     def __init__(self, context: Context, vectors: Vectors) -> None:
         self.context, self.graph, self.vectors, self.raw = context, context.past, vectors, vectors.nodes.raw
+        self._ranked: tuple[tuple[int, int], dict[str, Array]] = (-1, -1), {}
 
     def scores(self, questions: Questions) -> dict[str, Array]:
         """[questions, places] for each control that applies."""
@@ -152,12 +153,20 @@ class Controls:
         return np.log1p(adjacency.count(adjacency.group(nodes, arm))) + 1e-3 * np.log1p(adjacency.degree[nodes])
 
     def ranking(self, given: int, relation: int, side: int) -> dict[str, Array]:
-        """[nodes] scores for the missing end, which is `side`."""
+        """[nodes] scores for the missing end, which is `side`. Ask about one relation and side in a row."""
+        nodes = self.vectors.nodes
+        if self._ranked[0] != (relation, side):
+            self._ranked = (relation, side), self._ends(relation, side)
+        return self._ranked[1] | {
+            "common_neighbours": (self._links[[given]] @ self._links).toarray()[0],
+            "pair_cosine": nodes.centred @ self.raw(np.array([given]))[0] * nodes.length[:, 0],
+        }
+
+    def _ends(self, relation: int, side: int) -> dict[str, Array]:
+        """Those scores that do not depend on the given end."""
         nodes, adjacency, every = self.vectors.nodes, self.context.adjacency, np.arange(len(self.graph.nodes))
         arm = adjacency.backward(np.array(relation)) if side else np.array(2 * relation)
         queries = {name: ends[side, relation] for name, ends in self._end_vectors.items() if name != "target_cosine"}
-        queries["pair_cosine"] = self.raw(np.array([given]))[0]
         products = nodes.centred @ np.stack(list(queries.values()), axis=1).astype(np.float32) * nodes.length
         found = {"chance": np.zeros(len(every)), "popularity": self._popularity(every, arm)}
-        found["common_neighbours"] = (self._links[[given]] @ self._links).toarray()[0]
-        return found | dict(zip(queries, products.T, strict=True))
+        return found | dict(zip(queries, products.T.copy(), strict=True))

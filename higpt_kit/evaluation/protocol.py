@@ -171,20 +171,21 @@ class Protocol:
             others = allowed & (self.side == TEST)
 
             def showing(new: Array) -> Graph:
-                return labelled.with_edges(edges[(background & allowed) | new])
+                shown = background & allowed
+                shown[new] = True
+                return labelled.with_edges(edges[shown])
 
-            lines.append(Line("zero_shot", [showing(np.zeros(len(edges), bool))], exams))
+            lines.append(Line("zero_shot", [showing(np.zeros(0, int))], exams))
             exams = [exam for exam in exams if exam.questions.task != "consequence"]  # which no edge would change
             lines.append(Line("zero_shot_edges", [showing(others)], exams))
+            rows, pool = np.flatnonzero(others), edges[others]
             places = [
-                rank_in_group(
-                    edges.relation, np.where(others, pair_draw(graph, edges, self.config.seed, 2, draw), np.inf)
-                )
+                rank_in_group(pool.relation, pair_draw(graph, pool, self.config.seed, 2, draw))
                 for draw in range(self.settings.draws)
             ]
             exams = [exam for exam in exams if exam.questions.task != "rank"]
             lines += [
-                Line("few_shot", [showing(others & (place < shots)) for place in places], exams, shots)
+                Line("few_shot", [showing(rows[place < shots]) for place in places], exams, shots)
                 for shots in self.settings.shots
             ]
         return lines

@@ -158,10 +158,10 @@ def ranks(known: Graph, asked: Questions, scorer: Scorer, controls: Controls | N
         np.arange(len(known.nodes)),
     )
     queries, first, query = np.unique(
-        np.stack([given, asked.relation, side, asked.cutoff]), axis=1, return_index=True, return_inverse=True
+        np.stack([asked.relation, side, given, asked.cutoff]), axis=1, return_index=True, return_inverse=True
     )
     for number, scores in enumerate(rank_scores(scorer, asked[first])):
-        node, relation, end = queries[:3, number].astype(int)
+        relation, end, node = queries[:3, number].astype(int)
         systems = {"graph": scores} | (controls.ranking(node, relation, end) if controls else {})
         rivals = known.end_types[end, relation][known.nodes.type] & ~known.holds(
             *((node, relation, every) if end else (every, relation, node))

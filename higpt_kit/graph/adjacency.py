@@ -1,11 +1,12 @@
 """A graph's edges indexed by node. Each edge appears twice, once from each end."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from higpt_kit.arrays import Array, expand, find
+from higpt_kit.arrays import Array, expand, find, stable_order
 from higpt_kit.graph.store import Graph
 
 
@@ -19,14 +20,14 @@ class Adjacency:
     def __init__(self, graph: Graph) -> None:
         edges = graph.edges
         self.graph, self.size, self.arms = graph, len(graph.nodes), 2 * len(graph.relations)
-        node = np.concatenate([edges.source, edges.target])
-        arm = np.concatenate([2 * edges.relation, self.backward(edges.relation)])
-        key = node * self.arms + arm
+        key = np.concatenate([edges.source, edges.target]) * self.arms
+        key += np.concatenate([2 * edges.relation, self.backward(edges.relation)])
         if graph.timed:
             order = np.lexsort((np.tile(np.nan_to_num(edges.time, nan=-np.inf), 2), key))
         else:
-            order = np.argsort(key, kind="stable")
-        self.node, self.arm, key = node[order], arm[order], key[order]
+            order = stable_order(key)
+        key = key[order]
+        self.node, self.arm = np.divmod(key, max(self.arms, 1))
         self.other = np.concatenate([edges.target, edges.source])[order]
         self._order, self.edge = order, order % max(len(edges), 1)
         self.degree = np.bincount(self.node, minlength=self.size)
@@ -35,6 +36,12 @@ class Adjacency:
         self.group_size = np.diff(self.group_start, append=len(key))
         self.group_key = key[self.group_start]
         self.group_node, self.group_arm = self.node[self.group_start], self.arm[self.group_start]
+
+    def relabelled(self, graph: Graph) -> "Adjacency":
+        """For a graph with the same edges."""
+        same = copy(self)
+        same.graph = graph
+        return same
 
     def backward(self, relation: Array) -> Array:
         """A relation's arm as seen from its target."""
@@ -76,9 +83,13 @@ class Adjacency:
         return sparse.csr_array((values, (self.group_node, self.group_arm)), shape=(self.size, self.arms))
 
     def matrix(self, weight: Array | None = None) -> sparse.csr_array:
-        """[nodes, nodes], from a weight for each entry."""
+        """[nodes, nodes]: how many edges link each two; or, for products only, their entries' weights, unsummed."""
         values = np.ones(len(self.node), np.float32) if weight is None else weight.astype(np.float32)
-        return sparse.csr_array((values, (self.node, self.other)), shape=(self.size, self.size))
+        parts = values, self.other.astype(np.int32), np.append(self.start, len(values)).astype(np.int32)
+        matrix = sparse.csr_array(parts, shape=(self.size, self.size))
+        if weight is None:
+            matrix.sum_duplicates()
+        return matrix
 
     def of_nodes(self, nodes: Array, most: int) -> tuple[Array, Array]:
         """(position in `nodes`, entry), for at most `most` evenly spaced entries of each node."""

@@ -90,6 +90,7 @@ class Edges:
         return len(self.source)
 
     def __getitem__(self, which: Array | slice) -> Self:
+        which = np.flatnonzero(which) if isinstance(which, np.ndarray) and which.dtype == bool else which  # quicker
         return type(self)(*(getattr(self, column.name)[which] for column in fields(self)))
 
     def __add__(self, other: Self) -> Self:

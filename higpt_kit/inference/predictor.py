@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.questions import Questions
 
 Answer = dict[str, Any]
-_BATCH = 20_000  # questions held at once
+_BATCH = 20_000  # questions held at once; or one a node, as each batch may cost several passes over the graph
 
 
 def graph_for(run: Run, graph: Graph | str | Path | None, relations: str | Path | None) -> Graph:
@@ -82,7 +82,8 @@ class Predictor:
     ) -> Iterator[Answer]:
         """One answer a question, in order. Each question comes with its place, which an error names."""
         questions = iter(questions)
-        while batch := list(islice(questions, _BATCH)):
+        for first in questions:
+            batch = chain([first], islice(questions, max(_BATCH, len(self.known.nodes)) - 1))
             resolver, answers = Resolver(self.known), {}
             by_task: dict[str, dict[int, Resolved]] = {}
             for index, (place, given) in enumerate(batch):
@@ -98,12 +99,13 @@ class Predictor:
                 numbers, tops = list(same_task), np.array([each.top for each in same_task.values()])
                 for row, answer in reader._task(resolver.questions(list(same_task.values())), tops, engine, explained):
                     answers[numbers[row]] = answer
-            yield from (answers[index] for index in range(len(batch)))
+            yield from (answers.pop(index) for index in range(len(answers)))
 
     def _task(self, asked: Questions, tops: Array, engine: Engine, explained: bool) -> Iterator[tuple[int, Answer]]:
         for rows, graph, horizon in self.hider.stage(asked):
             unchanged = graph is self.hider.graph and horizon == np.inf
             scorer = self.scorer if unchanged else self.engines.scorer(graph, self.scorer.vectors, horizon)
+            scorer.context.share_index(self.scorer.context)
             found = (
                 self._rank(scorer, asked[rows], tops[rows])
                 if asked.task == "rank"

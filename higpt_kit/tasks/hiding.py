@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from higpt_kit.arrays import Array, expand, groups_of
+from higpt_kit.arrays import Array, expand, groups_of, stable_order
 from higpt_kit.graph.kinship import twins
 from higpt_kit.graph.store import Edges, Graph
 from higpt_kit.tasks.questions import Questions
@@ -18,9 +18,12 @@ class Hider:
 
     def __init__(self, graph: Graph, known: Graph | None = None) -> None:
         self.graph, self.known = graph, known or graph
-        pairs = graph.pair_keys(graph.edges.source, graph.edges.target)
-        self.order = np.argsort(pairs, kind="stable")
-        self.pairs = pairs[self.order]
+
+    @cached_property
+    def _by_pair(self) -> tuple[Array, Array]:
+        pairs = self.graph.pair_keys(self.graph.edges.source, self.graph.edges.target)
+        order = stable_order(pairs)
+        return pairs[order], order
 
     @cached_property
     def twins(self) -> Array:
@@ -31,10 +34,10 @@ class Hider:
 
         `relations` is [questions, places], padded with -1.
         """
-        pair = self.graph.pair_keys(source, target)
-        first = np.searchsorted(self.pairs, pair)
-        question, step = expand(np.searchsorted(self.pairs, pair, side="right") - first)
-        edge = self.order[first[question] + step]
+        pair, (pairs, order) = self.graph.pair_keys(source, target), self._by_pair
+        first = np.searchsorted(pairs, pair)
+        question, step = expand(np.searchsorted(pairs, pair, side="right") - first)
+        edge = order[first[question] + step]
         if not len(edge):
             return question, edge
         asked = relations[question]

@@ -50,8 +50,9 @@ def check_size(graph: Graph) -> None:
 
 
 def _rows_to_one(matrix: sparse.csr_array, slack: float) -> sparse.csr_array:
-    """Scale rows to sum to nearly 1; a row whose weights are all weak stays weak."""
-    return sparse.diags_array(1 / (matrix.sum(axis=1) + slack), format="csr") @ matrix
+    """Scale rows in place to sum to nearly 1; a row whose weights are all weak stays weak."""
+    matrix.data /= np.repeat(matrix @ np.ones(matrix.shape[1], np.float32) + slack, np.diff(matrix.indptr))
+    return matrix
 
 
 class LabelEvidence:
@@ -95,8 +96,9 @@ class LabelEvidence:
         self.scores += [self._prototypes(part, fitted) for part in (nodes.centred, nodes.white + two_hops)]
         self.scores.append(self._prototypes(nodes.white + two_hops, nodes.sample, self.beliefs))
         sibling_votes = up @ (up.T @ self.known)
-        self.tallies = [alike @ self.known, sibling_votes, _spread(alike, self.known)]
-        self.tallies += [alike @ self.beliefs, _spread(alike, self.beliefs)]
+        step = alike @ np.hstack([self.known, self.beliefs])
+        (votes, beliefs), (spread_votes, spread_beliefs) = (np.hsplit(part, 2) for part in (step, _spread(alike, step)))
+        self.tallies = [votes, sibling_votes, spread_votes, beliefs, spread_beliefs]
 
     def _standard(self, scores: Array) -> Array:
         """[nodes, labels] in standard deviations among the nodes of each label's type."""
@@ -171,9 +173,11 @@ class LabelEvidence:
         return np.concatenate([figures, np.stack(np.broadcast_arrays(*support), axis=-1)], axis=-1, dtype=np.float32)
 
 
-def _spread(walk: sparse.csr_array, signal: Array) -> Array:
-    """Personalised PageRank, less the node's own share."""
-    total = np.zeros_like(signal)
-    for _ in range(_STEPS):
-        total = walk @ (0.2 * signal + 0.8 * total)
+def _spread(walk: sparse.csr_array, step: Array) -> Array:
+    """Personalised PageRank, less the node's own share, from a signal's first step."""
+    total = first = 0.2 * step
+    for _ in range(_STEPS - 1):
+        total = walk @ total
+        total *= 0.8
+        total += first
     return total

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from higpt_kit.arrays import Array, expand, find, max_by
+from higpt_kit.arrays import Array, expand, find, max_by, stable_order
 from higpt_kit.model.evidence.examples import Examples
 
 _MIDDLES = 128  # neighbours of the smaller end that are tried as the middle of a path
@@ -17,7 +17,7 @@ class Paths:
         self.adjacency = adjacency = examples.adjacency
         size, arms, self.relations = adjacency.size, adjacency.arms, len(examples.count)
         keys = adjacency.node * size + adjacency.other
-        self.by_pair = np.argsort(keys, kind="stable")
+        self.by_pair = stable_order(keys)
         self.link_start = np.flatnonzero(np.diff(keys[self.by_pair], prepend=-1))
         self.link_size = np.diff(self.link_start, append=len(keys))
         first = self.by_pair[self.link_start]
