@@ -1,22 +1,23 @@
 """Writing tables as they come: to JSON Lines, CSV or Parquet."""
 
+import csv
 from collections.abc import Iterable
-from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
 from higpt_kit.files import atomic, write_lines
 
 
-def _inert(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A leading quote keeps a spreadsheet from running a cell as a formula."""
-    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
-        return cells
-    return pc.replace_substring_regex(cells.cast(pa.string()), r"^([=+@\t\r-])", r"'\1", max_replacements=1)
+def _spelt(cells: pa.Array) -> list[str | None]:
+    """A leading quote keeps a spreadsheet from running a text as a formula."""
+    texts = cells.cast(pa.string())
+    if not pa.types.is_floating(cells.type) and not pa.types.is_integer(cells.type):
+        texts = pc.replace_substring_regex(texts, r"^([=+@\t\r-])", r"'\1", max_replacements=1)
+    return texts.to_pylist()
 
 
 def write_tables(path: Path, parts: Iterable[pa.Table]) -> None:
@@ -25,11 +26,14 @@ def write_tables(path: Path, parts: Iterable[pa.Table]) -> None:
         return write_lines(
             path, (row for part in parts for batch in part.to_batches(10_000) for row in batch.to_pylist())
         )
-    as_csv, writer = path.suffix.lower() == ".csv", None
-    with atomic(path) as scratch, ExitStack() as stack:
-        for part in parts:
-            if as_csv:
-                part = pa.table(list(map(_inert, part.columns)), _inert(pa.array(part.column_names)).to_pylist())
-            kind = pyarrow.csv.CSVWriter if as_csv else pyarrow.parquet.ParquetWriter
-            writer = writer or stack.enter_context(kind(scratch, part.schema))
-            writer.write_table(part)
+    first = next(parts := iter(parts))
+    with atomic(path) as scratch:
+        if path.suffix.lower() == ".csv":  # not Arrow's writer, which quotes every text
+            with scratch.open("w", newline="", encoding="utf-8") as file:
+                (rows := csv.writer(file)).writerow(_spelt(pa.array(first.column_names)))
+                for batch in (batch for part in chain([first], parts) for batch in part.to_batches(10_000)):
+                    rows.writerows(zip(*map(_spelt, batch.columns), strict=True))
+        else:
+            with pyarrow.parquet.ParquetWriter(scratch, first.schema) as writer:
+                for part in chain([first], parts):
+                    writer.write_table(part)

@@ -19,6 +19,7 @@ from timing import apart
 
 from higpt_kit.config import Config, load_config
 from higpt_kit.instructions.mixer import Mixer
+from higpt_kit.model.pretrained import best_dtype
 from higpt_kit.tasks.practice import Practice
 from higpt_kit.training.job import load_data, prepare, start_accelerator
 from higpt_kit.training.language_stages import tune_stage
@@ -56,9 +57,9 @@ def ours(config: Config, count: int, texts: list[dict] | None = None) -> tuple[f
     return loop.states["tune"].seconds, tokens, sum(value.numel() for name, value in layers if "base_layer" in name)
 
 
-def flops() -> float:
-    """Of a large matrix product in fp32 on the CPU."""
-    x, taken = torch.randn(2048, 2048), []
+def flops(dtype: torch.dtype) -> float:
+    """Of a large matrix product on the CPU."""
+    x, taken = torch.randn(2048, 2048, dtype=dtype), []
     for _ in range(6):
         began = time.perf_counter()
         x @ x
@@ -90,7 +91,8 @@ def main() -> None:
             f"identical tokens ({tokens / count:.0f} each): "
             f"{tokens / same:.0f} against {tokens / slow:.0f} a second, {slow / same:.2f} times"
         )
-        print(f"the matrix-product limit on this CPU in fp32: {flops() / (4 * weights):.0f} a second")
+        dtype = best_dtype(config.precision, torch.device("cpu"))
+        print(f"the matrix-product limit on this CPU in {dtype}: {flops(dtype) / (4 * weights):.0f} a second")
 
 
 if __name__ == "__main__":

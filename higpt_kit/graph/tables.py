@@ -192,7 +192,10 @@ def _read_delimited(path: Path, data: bytes, dialect: Dialect) -> tuple[pa.Table
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data)[header.end() if header else 0 :],
-            pyarrow.csv.ReadOptions(column_names=numbered, block_size=MAX_ROW_BYTES),
+            # One block needs no threads, and one that still holds our bytes at exit aborts the process.
+            pyarrow.csv.ReadOptions(
+                column_names=numbered, block_size=MAX_ROW_BYTES, use_threads=len(data) > MAX_ROW_BYTES
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.separator,
                 quote_char=dialect.quotes and '"',

@@ -82,7 +82,7 @@ def _xgboost(job: _Job) -> Booster:
         {}, {"objective": "binary:logistic"}, {"objective": "multi:softprob", "num_class": job.classes}
     )
     train, valid = map(matrix, job.x, job.y)
-    callbacks = [xgboost.callback.EarlyStopping(_PATIENCE, save_best=True), Stop()]
+    callbacks = [xgboost.callback.EarlyStopping(rounds=_PATIENCE, save_best=True), Stop()]
     model = xgboost.train(settings, train, _ROUNDS, evals=[(valid, "valid")], verbose_eval=False, callbacks=callbacks)
     return lambda x: model.predict(matrix(x), output_margin=True), model.num_boosted_rounds()
 
