@@ -79,6 +79,16 @@ def test_scores_and_loss_equal_plain_passes(tmp_path, kind, packs):
     assert model([(prompt, 2) for prompt in prompts()])["answer"] == pytest.approx(np.mean(expected), abs=1e-4)
 
 
+def test_bf16_packs_and_scores_alike_before_and_after_a_training_pass(tmp_path):
+    model = GraphLLM(load_causal_lm(resolve("llm.model", str(make_llm(tmp_path, "llama"))), torch.bfloat16), 4).eval()
+    batch, before = [(prompt, 2) for prompt in prompts()], model.score(prompts())
+    loss = model(batch)["answer"]
+    assert model.packs and model.lm.config._attn_implementation == "eager"
+    with torch.no_grad():
+        assert model(batch)["answer"].item() == pytest.approx(loss.item(), rel=0.02)
+    np.testing.assert_array_equal(model.score(prompts()), before)
+
+
 def test_every_graph_token_reaches_the_model(tmp_path):
     model, prompt = load(tmp_path, "llama"), prompts()[0]
     changed = [
