@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from higpt_kit.graph.plain import read_graph
     from higpt_kit.graph.store import Graph
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 _HOMES = {
     "errors": ("InputError", "LeakError"),
     "graph.store": ("Graph",),
