@@ -19,10 +19,12 @@ def _example_seconds(job: Job) -> float:
     some = config.tune.model_copy(
         update={"batch_size": min(config.tune.batch_size // job.accelerator.num_processes, 4)}
     )
-    stage, began = tune_stage(job.language, job.samples, config, some), time.monotonic()
-    for _, piece in stage.split(stage.batch(0)):
-        (loss := model.train()(piece)["answer"]).backward()
-    loss.item()  # waits for a GPU
+    stage = tune_stage(job.language, job.samples, config, some)
+    for _ in range(2):  # the first pass also pays for choosing kernels and reserving memory
+        began = time.monotonic()
+        for _, piece in stage.split(stage.batch(0)):
+            (loss := model.train()(piece)["answer"]).backward()
+        loss.item()  # waits for a GPU
     model.eval().zero_grad()
     return (time.monotonic() - began) / some.batch_size
 
