@@ -6,6 +6,7 @@ RUN was trained on GRAPH, and TYPE is a labelled node type. Commands with a time
 """
 
 import json
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -25,7 +26,8 @@ def example(graph: str) -> dict[str, object]:
 def main(graph: str, run: str, kind: str, *chosen: str) -> None:
     with TemporaryDirectory() as scratch:
         out = Path(scratch)
-        (out / "example.jsonl").write_text(json.dumps(apart(example, graph)[0]), encoding="utf-8")
+        edge = apart(example, graph)[0]
+        (out / "example.jsonl").write_text(json.dumps(edge), encoding="utf-8")
         shutil.copytree(run, out / "run")
         commands = {
             "info": f"info {graph}",
@@ -44,14 +46,10 @@ def main(graph: str, run: str, kind: str, *chosen: str) -> None:
             "baselines": f"baselines {graph} models=lightgbm+nfa trials=1 --out {out}/baselines",
             "compress": f"compress {graph} --target-type {kind} --out {out}/skeleton",
             "embed": f"embed {graph} seconds=5 questions=1000 baselines= --out {out}/vectors",
-            "recommend": (
-                f"recommend {out}/vectors --node "
-                f"{json.loads((out / 'example.jsonl').read_text())['source'][1].replace(' ', '%20')}"
-            ),
+            "recommend": f"recommend {out}/vectors --type {edge['source'][0]} --node {shlex.quote(edge['source'][1])}",
         }
         for name in chosen or commands:
-            arguments = [word.replace("%20", " ") for word in commands[name].split()]
-            print("{}: {:.1f} s, {:.1f} GB".format(name, *apart(command, *arguments)), flush=True)
+            print("{}: {:.1f} s, {:.1f} GB".format(name, *apart(command, *shlex.split(commands[name]))), flush=True)
 
 
 if __name__ == "__main__":

@@ -85,5 +85,6 @@ def run_recommend(args: Namespace) -> None:
     embeddings = Embeddings.load(args.folder)
     if args.type and not args.node:
         raise InputError("--type says what type the --node ids have. Name some nodes too.")
-    sources = embeddings.find((args.type, name) if args.type else name for name in args.node) if args.node else None
+    named = [(args.type, name) if args.type else name for name in args.node or ()]
+    sources = embeddings.find(named, "--type") if named else None
     _write(embeddings.recommendations(sources, args.k), args)

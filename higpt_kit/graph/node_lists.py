@@ -14,15 +14,16 @@ from higpt_kit.graph.tables import Table, read_table
 Known = str | tuple[str, str]  # a node's id, or its type and id
 
 
-def find_node(nodes: Nodes, given: Known, graph: str) -> int:
+def find_node(nodes: Nodes, given: Known, graph: str, flag: str = "") -> int:
+    """`flag` is the option that gives a type, if the id came from a command line."""
     kind, name = given if isinstance(given, tuple | list) else (None, given)
     found = [node for node in nodes.by_id.get(str(name), []) if kind in (None, nodes.key(node)[0])]
     if not found:
         raise InputError(f"{graph} has no node {name!r}{f' of type {kind!r}' if kind else ''}.")
     if len(found) > 1:
-        raise InputError(
-            f"{len(found)} nodes have the id {name!r}. Give its type too, as in {json.dumps(nodes.key(found[0]))}."
-        )
+        key = nodes.key(found[0])
+        example = f"{flag} {key[0]}" if flag else json.dumps(key)
+        raise InputError(f"{len(found)} nodes have the id {name!r}. Give its type too, as in {example}.")
     return found[0]
 
 

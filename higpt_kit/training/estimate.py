@@ -11,7 +11,7 @@ from higpt_kit.training.loop import count_steps
 _A_ROUND, _AN_EDGE, _A_CELL = 0.5, 2.5e-6, 2e-7  # of one context; a cell is one label of one node
 _AN_EVIDENCE_EXAMPLE, _A_PRETRAIN_EXAMPLE = 7e-5, 1.6e-3
 _OTHER_CONTEXTS, _EVALUATION_CONTEXTS = 12, 12
-_PROMPTS_A_QUESTION = 12  # over all lines and tasks, for each of eval.llm_questions
+_SEEN_PROMPTS, _UNSEEN_PROMPTS = 4, 6  # over those lines and their tasks, for each of eval.llm_questions
 
 
 def _example_seconds(job: Job) -> float:
@@ -57,7 +57,8 @@ def estimate(job: Job) -> dict[str, float]:
     heads += _AN_EVIDENCE_EXAMPLE * _seen(config.evidence, practice) + _A_PRETRAIN_EXAMPLE * _seen(
         config.pretrain, practice
     )
-    prompts = _PROMPTS_A_QUESTION * config.eval.llm_questions + 6 * config.tune.validation
+    asked = _SEEN_PROMPTS + _UNSEEN_PROMPTS * bool(job.data.split.held_out.test)
+    prompts = asked * config.eval.llm_questions + 6 * config.tune.validation
     return {
         "text": _text_seconds(job),
         "graph": heads,

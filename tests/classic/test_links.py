@@ -15,6 +15,7 @@ from higpt_kit.classic.links.holdout import hold_out
 from higpt_kit.classic.links.scoring import retrieval, sampled_recall
 from higpt_kit.classic.links.xgcn import XGCN
 from higpt_kit.classic.settings import XGCNSettings
+from higpt_kit.graph.store import Nodes
 from tests.helpers import communities, plain_graph
 
 QUICK = {"hidden": 64, "width": 16, "epochs": 40, "learning_rate": 0.01}
@@ -98,3 +99,12 @@ def test_the_commands_on_users_and_items(higpt, tmp_path):
     assert higpt("recommend", tmp_path)[0] == higpt("embed", tmp_path / "bought.csv", "--out", tmp_path / "e")[0] == 2
     with pytest.raises(InputError, match="too sparse"):
         embed(plain_graph([(0, 1), (1, 2)]))
+
+
+def test_an_id_of_two_types_needs_the_flag(higpt, tmp_path):
+    nodes = Nodes(["1", "1", "2"], ("shop", "user"), np.array([0, 1, 1]), [""] * 3, np.full(3, np.nan), {})
+    known = sparse.csr_array((3, 3), dtype=np.float32)
+    Embeddings(nodes, np.eye(3, dtype=np.float32), known, np.ones(3, bool), {"graph": "g"}).save(tmp_path / "e")
+    assert "as in --type shop" in higpt("recommend", tmp_path / "e", "--node", "1")[2]
+    out = higpt("recommend", tmp_path / "e", "--node", "1", "--type", "user")[1]
+    assert {json.loads(line)["type"] for line in out.splitlines()} == {"user"}

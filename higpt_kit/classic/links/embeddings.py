@@ -65,12 +65,12 @@ class Embeddings:
         known = sparse.csr_array((np.ones(len(links), np.float32), links, arrays["starts"]), shape=(size, size))
         return cls(nodes, arrays["vectors"], known, arrays["is_item"], report)
 
-    def find(self, nodes: Iterable[Known]) -> Array:
+    def find(self, nodes: Iterable[Known], flag: str = "") -> Array:
         """Rows of `vectors`. An id that both a user and an item have means the user."""
 
         def one(given: Known) -> int:
             users = [node for node in self.nodes.by_id.get(str(given), ()) if not self.is_item[node]]
-            return users[0] if len(users) == 1 else find_node(self.nodes, given, self.report["graph"])
+            return users[0] if len(users) == 1 else find_node(self.nodes, given, self.report["graph"], flag)
 
         return np.array([one(given) for given in nodes], np.int64)
 
