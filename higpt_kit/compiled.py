@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from scipy import sparse
 
 Result = TypeVar("Result")
 
@@ -33,3 +34,21 @@ def grown(values: np.ndarray, needed: int) -> np.ndarray:
     for at in range(len(values)):
         longer[at] = values[at]
     return longer
+
+
+@kernel()
+def _add_rows(matrix: tuple[np.ndarray, ...], x: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
+    starts, columns, weights = matrix
+    for row in range(start, stop):
+        total = out[row]
+        for entry in range(starts[row], starts[row + 1]):
+            weight, added = weights[entry], x[columns[entry]]
+            for place in range(len(total)):
+                total[place] += weight * added[place]
+
+
+def product(matrix: sparse.csr_array, x: np.ndarray) -> np.ndarray:
+    """`matrix @ x` in float32, on every core; SciPy uses one."""
+    out, parts = np.zeros((matrix.shape[0], x.shape[1]), np.float32), (matrix.indptr, matrix.indices, matrix.data)
+    in_parallel(partial(_add_rows, parts, np.ascontiguousarray(x, np.float32), out), len(out))
+    return out

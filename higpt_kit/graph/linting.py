@@ -131,10 +131,13 @@ def _of_edges(relations: list[Relation], graph: Graph) -> Iterator[tuple[str, st
             if not relation.symmetric and both_ways >= MOSTLY:
                 problems.append(f"{both_ways:.0%} of its edges go both ways, but it is not `symmetric`.")
             # A symmetric edge may be stored once, so only a star, many sources to few targets, tells against it.
-            own = graph.edges[graph.edges.relation == index]
-            fewer, more = sorted(len(np.unique(end)) for end in (own.source, own.target))
-            if relation.symmetric and both_ways == 0 and more >= 5 * fewer and count >= 4 * _MIN_EDGES:
-                problems.append(f"It is `symmetric`, but its edges run one way, between {more:,} nodes and {fewer:,}.")
+            if relation.symmetric and both_ways == 0 and count >= 4 * _MIN_EDGES:
+                own, ends = graph.edges.relation == index, (graph.edges.source, graph.edges.target)
+                fewer, more = sorted(np.count_nonzero(np.bincount(end[own])) for end in ends)
+                if more >= 5 * fewer:
+                    problems.append(
+                        f"It is `symmetric`, but its edges run one way, between {more:,} nodes and {fewer:,}."
+                    )
             other = graph.relation_index.get(relation.inverse or "", index)
             if other != index and max(shares[index, other], shares[other, index]) < 0.1:
                 problems.append(f"Its `inverse`, {relation.inverse}, hardly ever links the same nodes the other way.")

@@ -82,9 +82,7 @@ class Question(BaseModel):
     @classmethod
     def _no_misspelt_key(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
-            meant = next(
-                (name for name in cls.model_fields if key.strip().lower() in (name, name + "s", name[:-1])), key
-            )
+            meant = _SPELLINGS.get(key.strip().lower(), key)
             if meant != key and meant not in given:
                 raise ValueError(f"unknown key {key!r}. Did you mean {meant!r}?")
         return given
@@ -96,6 +94,9 @@ class Question(BaseModel):
         if self.task == "rank" and (self.source is None) == (self.target is None):
             raise ValueError("a rank question needs either source or target")
         return self
+
+
+_SPELLINGS = {spelt: name for name in Question.model_fields for spelt in (name, name + "s", name[:-1])}
 
 
 def parse_question(given: Given) -> Question:

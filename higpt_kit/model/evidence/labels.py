@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from higpt_kit.arrays import Array
+from higpt_kit.compiled import product
 from higpt_kit.errors import InputError
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.informativeness import agreement, direct_witnesses, sibling_witnesses
@@ -77,11 +78,12 @@ class LabelEvidence:
         up = adjacency.matrix(sibling[adjacency.arm] / np.sqrt(adjacency.count(adjacency.far_group)))
 
         words = self._standard(nodes.centred @ (vectors.labels + vectors.typed_labels).T)
-        words_nearby = near @ words
-        words_two_hops = near @ (words_nearby - words_nearby.mean(axis=0))
-        one_hop = near @ nodes.white
-        two_hops = near @ one_hop
-        inputs = [nodes.centred, one_hop, two_hops, *([near @ self.known] if len(graph.labels) <= 256 else [])]
+        words_nearby = product(near, words)
+        words_two_hops = product(near, words_nearby - words_nearby.mean(axis=0))
+        one_hop = product(near, nodes.white)
+        two_hops = product(near, one_hop)
+        self.near_votes = product(near, self.known)
+        inputs = [nodes.centred, one_hop, two_hops, *([self.near_votes] if len(graph.labels) <= 256 else [])]
         fitted = labelled[np.argsort(graph.nodes.hashes[labelled])]
         text, surroundings = (self._ridge(part, fitted, self.known, 1.0) for part in (inputs[:1], inputs))
 
@@ -91,12 +93,13 @@ class LabelEvidence:
         self.beliefs[labelled] = self.known[labelled]
         self.beliefs[~np.isin(kind, graph.label_type)] = 0
         self_taught = self._ridge(inputs[:3], nodes.sample, self.beliefs, 10.0)
-        self.near_votes = near @ self.known
         self.scores = [words, words_nearby, words_two_hops, 8 * text, 8 * surroundings, 8 * self_taught]
-        self.scores += [self._prototypes(part, fitted) for part in (nodes.centred, nodes.white + two_hops)]
-        self.scores.append(self._prototypes(nodes.white + two_hops, nodes.sample, self.beliefs))
-        sibling_votes = up @ (up.T @ self.known)
-        step = alike @ np.hstack([self.known, self.beliefs])
+        surrounded = np.add(nodes.white, two_hops, out=two_hops)
+        self.scores += [self._prototypes(part, fitted) for part in (nodes.centred, surrounded)]
+        self.scores.append(self._prototypes(surrounded, nodes.sample, self.beliefs))
+        del inputs, one_hop, two_hops, surrounded
+        sibling_votes = product(up, up[labelled].T @ self.known[labelled])
+        step = product(alike, np.hstack([self.known, self.beliefs]))
         (votes, beliefs), (spread_votes, spread_beliefs) = (np.hsplit(part, 2) for part in (step, _spread(alike, step)))
         self.tallies = [votes, sibling_votes, spread_votes, beliefs, spread_beliefs]
 
@@ -177,7 +180,7 @@ def _spread(walk: sparse.csr_array, step: Array) -> Array:
     """Personalised PageRank, less the node's own share, from a signal's first step."""
     total = first = 0.2 * step
     for _ in range(_STEPS - 1):
-        total = walk @ total
+        total = product(walk, total)
         total *= 0.8
         total += first
     return total
