@@ -152,20 +152,14 @@ def _answer(
 def ranks(known: Graph, asked: Questions, scorer: Scorer, controls: Controls | None) -> dict[str, Array]:
     """Filtered ranks: other true answers, in any split, and nodes of the wrong type are no rivals."""
     found: dict[str, Array] = {}
-    side, given, every = (
-        (asked.target < 0).astype(int),
-        np.maximum(asked.source, asked.target),
-        np.arange(len(known.nodes)),
-    )
+    side, given = (asked.target < 0).astype(int), np.maximum(asked.source, asked.target)
     queries, first, query = np.unique(
         np.stack([asked.relation, side, given, asked.cutoff]), axis=1, return_index=True, return_inverse=True
     )
     for number, scores in enumerate(rank_scores(scorer, asked[first])):
         relation, end, node = queries[:3, number].astype(int)
         systems = {"graph": scores} | (controls.ranking(node, relation, end) if controls else {})
-        rivals = known.end_types[end, relation][known.nodes.type] & ~known.holds(
-            *((node, relation, every) if end else (every, relation, node))
-        )
+        rivals = known.end_types[end, relation][known.nodes.type] & ~known.completes(node, relation, end)
         for row in np.flatnonzero(query == number):
             among = np.append(asked.answer[row], np.flatnonzero(rivals))
             for name, values in systems.items():

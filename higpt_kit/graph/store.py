@@ -177,6 +177,14 @@ class Graph:
         """Whether each triple is an edge. The arguments broadcast."""
         return find(self._edge_keys, self.keys(source, relation, target)) >= 0
 
+    def completes(self, node: int, relation: int, side: int) -> Array:
+        """[nodes]: which make an edge with `node`, as its source (`side` 0) or its target (1)."""
+        ends, found = (self.edges.source, self.edges.target), np.zeros(len(self.nodes), bool)
+        for end in (0, 1) if self.symmetric[relation] else (side,):
+            rows = np.flatnonzero(ends[1 - end] == node)
+            found[ends[end][rows[self.edges.relation[rows] == relation]]] = True
+        return found
+
     def show(self, source: int, relation: int, target: int) -> str:
         return f"{self.nodes.ids[source]} -{self.relations[relation].name}-> {self.nodes.ids[target]}"
 

@@ -152,13 +152,12 @@ class Predictor:
 
     def _rank(self, scorer: Scorer, asked: Questions, tops: Array) -> Iterator[Answer]:
         """Always by the graph heads. Scores are shares of the probability over all the nodes that could be the end."""
-        nodes, every = self.known.nodes, np.arange(len(self.known.nodes))
+        nodes = self.known.nodes
         for index, (scores, top) in enumerate(zip(rank_scores(scorer, asked), tops, strict=True)):
-            source, target = (every if end[index] < 0 else end[index] for end in (asked.source, asked.target))
+            given, side = max(asked.source[index], asked.target[index]), int(asked.target[index] < 0)
             edges = self.known if asked.cutoff[index] == np.inf else scorer.context.past
-            free = np.flatnonzero(
-                np.isfinite(scores) & (source != target) & ~edges.holds(source, asked.relation[index], target)
-            )
+            free = np.flatnonzero(np.isfinite(scores) & ~edges.completes(given, asked.relation[index], side))
+            free = free[free != given]
             chances = softmax(scores[free].astype(np.float64)) if len(free) else scores[free]
             best = np.lexsort((nodes.hashes[free], -scores[free]))[:top]
             names = [nodes.ids[node] for node in free[best]]
