@@ -1,6 +1,6 @@
 """How soon a whole run matches the accuracy that the usual recipe has after 15 minutes.
 
-    python eval/benchmarks/time_to_accuracy.py GRAPH [--minutes 15] [--questions 150]
+    python eval/benchmarks/time_to_accuracy.py GRAPH [--minutes 15] [--questions 150] [--batch 4]
 
 Both answer the same test questions of the seen line: classification if the graph has labels, else inference among
 four relations. Our time is that of `higpt train`'s training, from the graph folder and an empty text cache to the saved
@@ -47,8 +47,8 @@ def questions_of(config: Config, data: Data, count: int) -> tuple[Graph, Questio
     return line.contexts[0], asked
 
 
-def peer_accuracy(config: Config, data: Data, graph: Graph, asked: Questions, seconds: float) -> float:
-    trainer, seen, taken = train_peer(config, text_examples(config, data, 2000), 4, seconds)
+def peer_accuracy(config: Config, data: Data, graph: Graph, asked: Questions, seconds: float, batch: int) -> float:
+    trainer, seen, taken = train_peer(config, text_examples(config, data, 2000), batch, seconds)
     model = GraphLLM(trainer.model.merge_and_unload(), config.encoder.hidden).eval()
     chat, none, right = Chat(trainer.processing_class), np.zeros((0, config.encoder.hidden)), []
     for rows, shown, horizon in Hider(graph).stage(asked):
@@ -79,13 +79,14 @@ def main() -> None:
     parser.add_argument("graph")
     parser.add_argument("--minutes", type=float, default=15)
     parser.add_argument("--questions", type=int, default=150)
+    parser.add_argument("--batch", type=int, default=4, help="the peer's; each of its tokens takes about 3 MB")
     args = parser.parse_args()
     settings = [f"graph={args.graph}", *SHORT.split()]
     config = load_config(None, settings)
     data = load_data(config)
     graph, asked = questions_of(config, data, args.questions)
     if args.minutes:
-        peer_accuracy(config, data, graph, asked, 60 * args.minutes)
+        peer_accuracy(config, data, graph, asked, 60 * args.minutes, args.batch)
     ours(settings, graph, asked)
 
 
