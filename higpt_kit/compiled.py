@@ -48,7 +48,7 @@ def _add_rows(matrix: tuple[np.ndarray, ...], x: np.ndarray, out: np.ndarray, st
 
 
 def product(matrix: sparse.csr_array, x: np.ndarray) -> np.ndarray:
-    """`matrix @ x` in float32, on every core; SciPy uses one."""
+    """`matrix @ x` in float32, on every core. SciPy uses one, and PyTorch wants sorted entries without repeats."""
     out, parts = np.zeros((matrix.shape[0], x.shape[1]), np.float32), (matrix.indptr, matrix.indices, matrix.data)
     in_parallel(partial(_add_rows, parts, np.ascontiguousarray(x, np.float32), out), len(out))
     return out

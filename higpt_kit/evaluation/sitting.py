@@ -152,7 +152,7 @@ def _answer(
 def ranks(known: Graph, asked: Questions, scorer: Scorer, controls: Controls | None) -> dict[str, Array]:
     """Filtered ranks: other true answers, in any split, and nodes of the wrong type are no rivals."""
     found: dict[str, Array] = {}
-    side, given = (asked.target < 0).astype(int), np.maximum(asked.source, asked.target)
+    given, side = asked.given_and_side
     queries, first, query = np.unique(
         np.stack([asked.relation, side, given, asked.cutoff]), axis=1, return_index=True, return_inverse=True
     )

@@ -152,12 +152,13 @@ class Predictor:
 
     def _rank(self, scorer: Scorer, asked: Questions, tops: Array) -> Iterator[Answer]:
         """Always by the graph heads. Scores are shares of the probability over all the nodes that could be the end."""
-        nodes = self.known.nodes
+        nodes, (given, side) = self.known.nodes, asked.given_and_side
         for index, (scores, top) in enumerate(zip(rank_scores(scorer, asked), tops, strict=True)):
-            given, side = max(asked.source[index], asked.target[index]), int(asked.target[index] < 0)
             edges = self.known if asked.cutoff[index] == np.inf else scorer.context.past
-            free = np.flatnonzero(np.isfinite(scores) & ~edges.completes(given, asked.relation[index], side))
-            free = free[free != given]
+            free = np.flatnonzero(
+                np.isfinite(scores) & ~edges.completes(given[index], asked.relation[index], side[index])
+            )
+            free = free[free != given[index]]
             chances = softmax(scores[free].astype(np.float64)) if len(free) else scores[free]
             best = np.lexsort((nodes.hashes[free], -scores[free]))[:top]
             names = [nodes.ids[node] for node in free[best]]

@@ -17,7 +17,7 @@ from higpt_kit.progress import track
 from higpt_kit.tasks.questions import padded
 from higpt_kit.tensors import segment_sum
 
-_SHORT = 600  # tokens
+_SHORT = 600  # the most tokens in a pass with plain attention
 STATE, VERDICT = -1, -2  # in place of a token id: the next of the prompt's states, and the graph heads' answer
 
 
@@ -72,8 +72,8 @@ class GraphLLM(nn.Module):
     def __init__(self, lm: Any, hidden: int) -> None:
         super().__init__()
         self.lm, self.room = lm, 400 if lm.device.type == "cpu" else 4096  # tokens in a pass
-        slow = lm.device.type == "cpu" and lm.dtype == torch.bfloat16 and lm.config._attn_implementation == "sdpa"
-        self._attention = "sdpa" if slow else None
+        fused = lm.config._attn_implementation == "sdpa"
+        self._switches_attention = fused and lm.device.type == "cpu" and lm.dtype == torch.bfloat16
         with torch.no_grad():
             self.vocabulary = len(lm.get_input_embeddings().weight)
             every = torch.arange(0, self.vocabulary, max(self.vocabulary // 4096, 1), device=lm.device)
@@ -112,9 +112,8 @@ class GraphLLM(nn.Module):
     def _choose_attention(self, tokens: int) -> None:
         """In bf16 on a CPU, plain products train quicker than the fused kernel, but keep tokens² numbers."""
         wanted = "eager" if torch.is_grad_enabled() and tokens <= _SHORT else "sdpa"
-        if self._attention not in (None, wanted):
+        if self._switches_attention and self.lm.config._attn_implementation != wanted:
             self.lm.set_attn_implementation(wanted)
-            self._attention = wanted
 
     def _graph_tokens(self, prompts: Sequence[Prompt]) -> tuple[list[Tokens], Tensor]:
         """Give each graph token an id past the vocabulary; return the prompts' ids and those tokens' vectors."""

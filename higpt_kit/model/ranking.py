@@ -40,8 +40,7 @@ def _score(scorer: Scorer, questions: Questions, batch: list[tuple[int, Array, A
 def _shortlist(scorer: Scorer, question: Questions) -> tuple[Array, Array]:
     """The nodes worth scoring, and a rough score for all: the relation's usual ends, nodes two hops off, like text."""
     graph, adjacency, vectors = scorer.context.past, scorer.context.adjacency, scorer.vectors
-    side, relation = int(question.target[0] < 0), question.relation[0]
-    given = max(question.source[0], question.target[0])
+    given, side, relation = (part[0] for part in (*question.given_and_side, question.relation))
     allowed = graph.end_types[side, relation][graph.nodes.type] & ~(
         graph.nodes.time >= np.nextafter(question.cutoff[0], np.inf)
     )

@@ -59,6 +59,11 @@ class Questions:
         return type(self)(**parts)
 
     @property
+    def given_and_side(self) -> tuple[Array, Array]:
+        """For ranking: the end that is given, and which is missing: the source (0) or the target (1)."""
+        return np.maximum(self.source, self.target), (self.target < 0).astype(int)
+
+    @property
     def real(self) -> Array:
         """[questions, places]: which places hold a candidate."""
         return self.candidates >= 0
