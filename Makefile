@@ -1,5 +1,5 @@
 # `make train` and `make test` install what they need into .venv first.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: train test lint install

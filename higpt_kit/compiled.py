@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 kernel: Any = partial(numba.njit, cache=True, nogil=True)
 
 
-def in_parallel(work: Callable[[int, int], Result], size: int) -> list[Result]:
+def in_parallel[Result](work: Callable[[int, int], Result], size: int) -> list[Result]:
     """The results of `work(start, stop)` on consecutive parts of `range(size)`."""
     threads = int(os.environ.get("OMP_NUM_THREADS") or numba.config.NUMBA_NUM_THREADS)
     bounds = np.linspace(0, size, max(min(4 * threads, size), 1) + 1).astype(int).tolist()

@@ -40,7 +40,7 @@ def mapped(size: int, inputs: Callable[[], Iterable[bytes]], build: Callable[[],
         with FileLock(root / "lock"):
             try:
                 return _open(folder)
-            except (OSError, ValueError, EOFError):  # absent or cut short
+            except OSError, ValueError, EOFError:  # absent or cut short
                 built = build()
             others = [path for path in root.iterdir() if path.is_dir() and path != folder]
             for old in [folder, *sorted(others, key=lambda path: -path.stat().st_mtime)[_KEPT - 1 :]]:

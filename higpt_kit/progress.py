@@ -11,7 +11,7 @@ log = logging.getLogger("higpt_kit")
 Item = TypeVar("Item")
 
 
-def track(items: Sequence[Item], what: str) -> Iterator[Item]:
+def track[Item](items: Sequence[Item], what: str) -> Iterator[Item]:
     """Show a bar once the work has taken a second; in a log file, a line every half minute."""
     shown = log.isEnabledFor(logging.INFO)
     pause = 0.2 if sys.stderr.isatty() else 30

@@ -63,7 +63,7 @@ class Document:
         raise InputError(f"{self.where(*key)}: {cause}")
 
 
-def keywords(model: type[Model], values: dict[str, Any]) -> Model:
+def keywords[Model: BaseModel](model: type[Model], values: dict[str, Any]) -> Model:
     """Settings from a function's keyword arguments."""
 
     def places(key: Key, value: Any) -> dict[Key, str]:

@@ -26,7 +26,7 @@ def test_the_python_examples_run(run, tmp_path, monkeypatch):
 def test_the_examples_of_formats_are_valid():
     assert "follows" in parse_yaml(blocks("formats.md", "yaml")[0], "table").validate(RelationTable).relations
     assert len(parse_yaml(blocks("import.md", "yaml")[0], "mapping").validate(Mapping).edges) == 2
-    assert len({parse_question(line).task for line in blocks("formats.md", "json")[0].splitlines()}) == 5
+    assert len({parse_question(line).task for line in blocks("questions.md", "json")[0].splitlines()}) == 5
 
 
 @pytest.mark.parametrize(

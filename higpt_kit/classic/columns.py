@@ -29,7 +29,7 @@ class Category:
         ones = np.ones(len(known), np.float32)
         return sparse.csr_array((ones, (known, self.code[known])), shape=(len(self.code), len(self.values)))
 
-    def commonest(self, most: int, among: Array | slice) -> "Category":
+    def commonest(self, most: int, among: Array | slice) -> Category:
         """Only the `most` commonest values of the nodes `among`; any other becomes OTHER, or missing if none of
         those nodes has such a value.
         """

@@ -25,7 +25,7 @@ class Pattern:
         return torch.repeat_interleave(self.starts.diff().long())
 
     @cached_property
-    def _turned(self) -> tuple["Pattern", Tensor]:
+    def _turned(self) -> tuple[Pattern, Tensor]:
         """The transpose, whose values are the places of its entries here; and its own values."""
         matrix = self.matrix
         places = sparse.csr_array((np.arange(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from higpt_kit.inference.run_folder import Run
 
 
-def _open_run(args: Namespace) -> "Run":
+def _open_run(args: Namespace) -> Run:
     """The run with its overrides. `graph=` and `relations=` mean the same as the options."""
     from higpt_kit.inference.run_folder import Run
 

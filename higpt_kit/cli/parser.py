@@ -226,6 +226,7 @@ def _classic_commands(group: _Group) -> None:
         "--node", action="append", metavar="ID", help="repeat it for several (default: every node, or user)"
     )
     sub.add_argument("--type", metavar="TYPE", help="of those nodes, where their ids are not unique")
+    sub.add_argument("--relation", metavar="NAME", help="the relation to recommend along, where the graph has several")
     sub.add_argument("--k", "--top", type=int, default=10, help="default: 10")
 
 

@@ -46,7 +46,7 @@ def _given(path: Path) -> list[tuple[str, Any]]:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         try:
             found += [(f"{path}, line {number}", dict(json.loads(line)))] if line.strip() else []
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise InputError(f"{path}, line {number}: not a JSON object. Write one example a line.") from None
     return found
 

@@ -50,7 +50,7 @@ class Evaluation:
         relations: str | Path | None = None,
         out: Path | None = None,
         relation: str | None = None,
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """Results on another graph, or on one relation, go to a subfolder, so that they replace nothing."""
         loaded = graph_for(run, graph, relations)
         if relation is not None and relation not in loaded.relation_index:

@@ -56,7 +56,7 @@ def probe(config: Config, path: Path) -> dict[str, Any]:
     try:
         before = json.loads(read_text(path)) if path.exists() else {"held_out": {}, "rows": []}
         previous = {(row["setting"], row["task"], row["negatives"]): row["value"] for row in before["rows"]}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{path} is not the result of a probe. Choose another file.") from None
     graph, encoder = validating(load_data(config).split), encoder_for(config)
     chosen = _choose(graph, encoder) | {

@@ -37,7 +37,7 @@ class Adjacency:
         self.group_key = key[self.group_start]
         self.group_node, self.group_arm = self.node[self.group_start], self.arm[self.group_start]
 
-    def relabelled(self, graph: Graph) -> "Adjacency":
+    def relabelled(self, graph: Graph) -> Adjacency:
         """For a graph with the same edges."""
         same = copy(self)
         same.graph = graph

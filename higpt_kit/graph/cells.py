@@ -79,7 +79,7 @@ def read_times(table: Table, name: str = "time") -> tuple[Array, bool]:
         if value.casefold() not in _MISSING:
             try:
                 seconds[index] = parse_date(value, day_first)
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 table.refuse(code == index, f"{name} {value!r} is not a whole date. Write it as 2024-12-31.")
     return seconds[code], True
 

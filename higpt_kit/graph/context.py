@@ -34,7 +34,7 @@ class Context:
     def adjacency(self) -> Adjacency:
         return Adjacency(self.past)
 
-    def share_index(self, other: "Context") -> None:
+    def share_index(self, other: Context) -> None:
         """Use the other's index of edges, if only labels set the two apart."""
         if self is not other and self.past.edges is other.past.edges:
             self.adjacency = other.adjacency.relabelled(self.past)

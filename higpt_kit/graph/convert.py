@@ -61,7 +61,12 @@ def _edge_frame(graph: Graph, edges: Edges) -> pd.DataFrame:
         graph.nodes.type,
         (graph.nodes.types, list(graph.relation_index), graph.nodes.types, *[graph.nodes.ids] * 2),
     )
-    parts = map(_picked, named, (kind[edges.source], edges.relation, kind[edges.target], edges.source, edges.target))
+    parts = map(
+        _picked,
+        named,
+        (kind[edges.source], edges.relation, kind[edges.target], edges.source, edges.target),
+        strict=False,
+    )
     extra = {"split": _picked([*SPLITS, ""], edges.split), "time": _times(graph, edges.time), "weight": edges.weight}
     return pd.DataFrame(dict(zip(EDGE_COLUMNS[0], parts, strict=True)) | extra)
 

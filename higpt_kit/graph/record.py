@@ -36,10 +36,10 @@ class Recorder:
         self.labels: dict[tuple[str, str], Array] = {}
         self.texts: dict[tuple[str, str, str, str, str], None] = {}
 
-    def tap(self, stage: str, whole_table: bool = True) -> "Tap":
+    def tap(self, stage: str, whole_table: bool = True) -> Tap:
         return Tap(self, stage, whole_table)
 
-    def finish(self) -> "Record":
+    def finish(self) -> Record:
         nodes = [
             {"graph": name, "type": np.array(found.types)[found.type], "id": found.ids, "name": name_hashes(found)}
             for name, found in self.nodes.items()
@@ -114,10 +114,10 @@ class Record:
             getattr(self, name).to_parquet(folder / f"{name}.parquet", compression="zstd", index=False)
 
     @classmethod
-    def load(cls, folder: Path) -> "Record":
+    def load(cls, folder: Path) -> Record:
         return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in TABLES))
 
-    def after(self, earlier: "Record") -> "Record":
+    def after(self, earlier: Record) -> Record:
         """This record with that of the run that it started from, whose graphs are told apart by name."""
         tables = []
         for name in TABLES:

@@ -99,7 +99,7 @@ class HeldOut(Strict):
     valid: Names = ()
     test: Names = ()
 
-    def among(self, names: Container[str]) -> "HeldOut":
+    def among(self, names: Container[str]) -> HeldOut:
         return HeldOut(**{side: tuple(name for name in own if name in names) for side, own in self})
 
 

@@ -29,7 +29,7 @@ class Neighbourhoods:
     asked: Array  # each asked node's position in the innermost layer
     label: Array  # [nodes] the labels that the sampled graph shows, or -1
 
-    def select(self, which: Array) -> "Neighbourhoods":
+    def select(self, which: Array) -> Neighbourhoods:
         """The neighbourhoods of some of the asked nodes, at a cost that does not depend on the graph's size."""
         layer, asked = np.unique(self.asked[which], return_inverse=True)
         hops = []

@@ -29,6 +29,7 @@ class Nodes:
     time: Array  # [nodes], NaN where undated
     features: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # each [nodes]: strings as typed, or numbers
     origin: Table | None = None  # their file, without its columns, for messages
+    label_time: Array | None = None  # [nodes] when each label came to be, NaN where unknown; None if no node says
 
     def __len__(self) -> int:
         return len(self.ids)

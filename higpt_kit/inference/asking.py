@@ -206,7 +206,7 @@ class Resolver:
             return np.nan
         try:
             return parse_date(given) if self._graph.dates else float(given)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise InputError(
                 f"time {given!r} is not {'a date' if self._graph.dates else 'a number'}, as the graph's times are."
             ) from None

@@ -147,13 +147,13 @@ class Engines:
         """For the graph engine, one that needs no tokenizer and so keeps to no token budget."""
         return Writer(Templates(self.prompts), self.config.llm, None) if engine == "graph" else self.language.writer
 
-    def without_llm(self) -> "Engines":
+    def without_llm(self) -> Engines:
         """The same engines, set so that an evaluation puts no question to the LLM."""
         settings = self.config.eval.model_copy(update={"llm_questions": 0})
         return replace(self, config=self.config.model_copy(update={"eval": settings}))
 
     @classmethod
-    def load(cls, run: Run) -> "Engines":
+    def load(cls, run: Run) -> Engines:
         """The LLM is loaded only when it is first needed."""
         config, device = run.config, best_device()
         dtype = best_dtype(config.precision, device)

@@ -86,7 +86,7 @@ class Run:
     config: Config
 
     @classmethod
-    def open(cls, folder: str | Path, overrides: Sequence[str] = ()) -> "Run":
+    def open(cls, folder: str | Path, overrides: Sequence[str] = ()) -> Run:
         folder = Path(folder).expanduser()
         if not (folder / MANIFEST).is_file():
             raise InputError(

@@ -100,7 +100,7 @@ class GraphLLM(nn.Module):
                 )
                 for packs in (False, True)
             )
-        except (TypeError, ValueError, RuntimeError, IndexError):
+        except TypeError, ValueError, RuntimeError, IndexError:
             return False
         finally:
             self.lm.train(mode)

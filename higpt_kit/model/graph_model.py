@@ -42,7 +42,7 @@ class Calibration(Strict):
     def of(self, task: str, familiar: bool) -> Weights:
         return self.weights.get(key(task, familiar), Weights())
 
-    def with_weights(self, task: str, familiar: bool, **values: float) -> "Calibration":
+    def with_weights(self, task: str, familiar: bool, **values: float) -> Calibration:
         changed = {key(task, familiar): self.of(task, familiar).model_copy(update=values)}
         return self.model_copy(update={"weights": self.weights | changed})
 

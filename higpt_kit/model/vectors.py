@@ -62,7 +62,7 @@ class NodeVectors:
         self._spelt = np.zeros(len(self.nodes), bool)
         self._bits = np.zeros((2, len(self.nodes), _BITS // 64), np.uint64)
 
-    def extended(self, nodes: Nodes, encoder: TextEncoder) -> "NodeVectors":
+    def extended(self, nodes: Nodes, encoder: TextEncoder) -> NodeVectors:
         """For the same nodes with more after them, in the same space."""
         if nodes is self.nodes:
             return self

@@ -52,7 +52,7 @@ class Problem:
         found = self.metrics(VALID, scores)
         return metrics.plain(found.get(preferred) or next(iter(found.values())), len(scores))
 
-    def checked(self) -> "Problem":
+    def checked(self) -> Problem:
         for name, nodes in zip(SPLITS, self.asked, strict=True):
             values = np.unique(self.y[nodes])
             if len(values) < (2 if name == "train" or len(self.classes) <= 2 else 1):

@@ -87,7 +87,7 @@ def search(name: str, inputs: Inputs, seconds: float) -> Outcome:
             ends.append(time.monotonic())
             if (time.monotonic() - began) * (1 + 0.5 / len(tried)) > seconds:  # not even half of another would fit
                 break
-    except (MemoryError, torch.OutOfMemoryError):
+    except MemoryError, torch.OutOfMemoryError:
         status = OUT_OF_MEMORY
     taken = round(time.monotonic() - began, 2)
     number = max(range(len(tried)), key=lambda number: tried[number][1].score, default=None)

@@ -81,7 +81,7 @@ def _xgboost(job: _Job) -> Booster:
     settings |= job.by_task(
         {}, {"objective": "binary:logistic"}, {"objective": "multi:softprob", "num_class": job.classes}
     )
-    train, valid = map(matrix, job.x, job.y)
+    train, valid = map(matrix, job.x, job.y, strict=False)
     callbacks = [xgboost.callback.EarlyStopping(rounds=_PATIENCE, save_best=True), Stop()]
     model = xgboost.train(settings, train, _ROUNDS, evals=[(valid, "valid")], verbose_eval=False, callbacks=callbacks)
     return lambda x: model.predict(matrix(x), output_margin=True), model.num_boosted_rounds()
@@ -101,7 +101,7 @@ def _catboost(job: _Job) -> Booster:
     settings |= {"loss_function": job.by_task("RMSE", "Logloss", "MultiClass")}
     settings |= job.by_task({}, {}, {"classes_count": job.classes})
     model, stop = catboost.CatBoost(settings), SimpleNamespace(after_iteration=lambda _: not job.late())
-    train, valid = map(pool, job.x, job.y)
+    train, valid = map(pool, job.x, job.y, strict=False)
     model.fit(train, eval_set=valid, early_stopping_rounds=_PATIENCE, callbacks=[stop])
     return lambda x: model.predict(pool(x), prediction_type="RawFormulaVal"), model.tree_count_
 

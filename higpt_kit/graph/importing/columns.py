@@ -27,7 +27,7 @@ def matches(table: Table, condition: str) -> Array:
             pass
         try:
             return _ORDER[sign](read_times(table, name)[0], parse_date(value))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise InputError(f"where: {value!r} in `{condition}` is no number and no date.") from None
     wanted = {
         _comparable(part.strip().strip("'\"")) for part in (value.strip("[]").split(",") if "in" in sign else [value])
