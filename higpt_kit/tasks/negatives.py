@@ -5,9 +5,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from higpt_kit.arrays import Array
+from higpt_kit.arrays import Array, groups_of, stable_order, starts_of
 from higpt_kit.graph.store import Edges, Graph
-from higpt_kit.tasks.questions import Questions, timing
+from higpt_kit.tasks.questions import Questions, either_way, timing
 
 Kind = Literal["same_range", "wrong_relation", "random", "reversed"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -60,6 +60,38 @@ def corrupt(
     good = allowed & is_false(known, source, relation, target)
     first = np.arange(len(edges)), good.argmax(axis=1)
     return replace(edges, source=source[first], target=target[first], time=time[first]), good.any(axis=1)
+
+
+def linked(known: Graph, edges: Edges, visible: Edges, rng: np.random.Generator) -> tuple[Edges, Array]:
+    """As `corrupt`, but each negative is a pair that a `visible` edge of another relation joins.
+
+    `visible` is what the questions' context shows. A pair keeps its direction, unless only the other fits the types.
+    In a dated graph the negative keeps its true edge's time, and the visible edge is earlier.
+    """
+    if not len(visible):
+        return edges, np.zeros(len(edges), bool)
+    visible = either_way(known, visible, rng)
+    types = len(known.nodes.types)
+    signature = (visible.relation * types + known.nodes.type[visible.source]) * types + known.nodes.type[visible.target]
+    order = stable_order(signature)
+    sizes = np.unique(signature, return_counts=True)[1]
+    starts = starts_of(sizes)
+    typical = visible[order[starts]]  # one edge for each relation and pair of node types
+    drawn = np.zeros((len(edges), _TRIES), np.int64)
+    for own, rows in groups_of(edges.relation):
+        fits = known.fits(typical.source, np.array(own), typical.target)
+        fits |= known.fits(typical.target, np.array(own), typical.source)
+        if (weight := sizes * fits * (typical.relation != own)).any():
+            group = rng.choice(len(sizes), (len(rows), _TRIES), p=weight / weight.sum())
+            drawn[rows] = order[starts[group] + rng.integers(sizes[group])]
+    relation = edges.relation[:, None]
+    ends = visible.source[drawn], visible.target[drawn]
+    source, target = np.where(known.fits(ends[0], relation, ends[1]), ends, ends[::-1])
+    good = is_false(known, source, relation, target) & ~known.holds(target, relation, source)
+    if known.timed:
+        good &= ~(visible.time[drawn] >= edges.time[:, None])
+    first = np.arange(len(edges)), good.argmax(axis=1)
+    return replace(edges, source=source[first], target=target[first]), good.any(axis=1)
 
 
 def judge_questions(graph: Graph, true: Edges, false: Edges) -> Questions:

@@ -1,0 +1,35 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from higpt_kit.graph.folder import load_graph
+from higpt_kit.tasks.negatives import linked
+from tests.helpers import random_graph
+
+seeds = st.integers(0, 10_000)
+
+
+@given(seeds, st.booleans())
+def test_a_linked_negative_is_false_and_another_relation_visibly_joins_it(seed, timed):
+    graph = random_graph(seed, edges=300, timed=timed)
+    asked, visible = graph.edges[::2], graph.edges[1::2]
+    false, found = linked(graph, asked, visible, np.random.default_rng(seed))
+    assert found.mean() > 0.5
+    assert (false.relation == asked.relation).all()
+    false = false[found]
+    assert not graph.holds(false.source, false.relation, false.target).any()
+    joins = graph.pair_keys(false.source, false.target)[:, None] == graph.pair_keys(visible.source, visible.target)
+    joins &= false.relation[:, None] != visible.relation
+    joins &= ~(visible.time >= false.time[:, None])
+    assert joins.any(axis=1).all()
+
+
+def test_linked_negatives_fit_the_types_or_are_not_found(graph_path):
+    graph, rng = load_graph(graph_path), np.random.default_rng(0)
+    false, found = linked(graph, graph.edges, graph.edges, rng)
+    assert found.all()
+    assert graph.fits(false.source, false.relation, false.target).all()
+    cites = graph.edges[graph.edges.relation == graph.relation_index["cites"]]
+    found = linked(graph, graph.edges, cites, rng)[1]
+    assert set(graph.edges.relation[found]) == {graph.relation_index["replies"]}
+    assert not linked(graph, graph.edges, cites[:0], rng)[1].any()
