@@ -16,7 +16,8 @@ from higpt_kit.progress import track
 from higpt_kit.tensors import best_device
 
 MAX_TOKENS = 256
-_UNREADABLE, _ENOUGH_TOKENS = 0.3, 100
+_UNREADABLE = 0.3  # the share of unknown tokens
+_FEW_TOKENS = 3  # fewer unknown ones, such as an emoji beside a name, do not make a text unreadable
 _CHUNK = 8192  # texts between writes to the cache, so that an interruption loses little
 
 
@@ -58,8 +59,6 @@ class TextEncoder:
         for start in range(0, len(distinct), 8 * _CHUNK):
             keep(self.cache.get(distinct[start : start + 8 * _CHUNK]))
         wanted = sorted((text for text in distinct if text in missing), key=len)
-        if wanted:
-            self._require_readable(wanted, len(wanted) / len(distinct))
         for start in track(range(0, len(wanted), _CHUNK), "Encoding text"):
             keep(fresh := self.embed_all(wanted[start : start + _CHUNK]))
             self.cache.put(fresh)
@@ -71,20 +70,28 @@ class TextEncoder:
             text: row for batch in self._batches(texts) for text, row in zip(batch, self._embed(batch), strict=True)
         }
 
-    def _require_readable(self, texts: list[str], share: float) -> None:
-        """`share` is how much of the whole these texts are; the rest is cached, so it was readable."""
-        sample = texts[:: len(texts) // 1000 + 1]
-        rows = self.model.tokenizer(sample, add_special_tokens=False, truncation=True, max_length=MAX_TOKENS)[
-            "input_ids"
-        ]
-        unknown = np.array([row.count(self.model.tokenizer.unk_token_id) for row in rows])
+    def require_readable(self, texts: Sequence[str]) -> None:
+        """Refuse texts that, taken together, are largely unknown tokens. It only tokenises, and reads no cache."""
+        if not any(texts):
+            return
+        tokenizer = self.model.tokenizer
+        rows = tokenizer(list(texts), add_special_tokens=False, truncation=True, max_length=MAX_TOKENS)["input_ids"]
+        unknown = np.array([row.count(tokenizer.unk_token_id) for row in rows])
         total = sum(map(len, rows))
-        if total >= _ENOUGH_TOKENS and share * unknown.sum() > _UNREADABLE * total:
+        if unknown.sum() > _UNREADABLE * total and unknown.sum() >= min(_FEW_TOKENS, total):
             raise InputError(
                 f"{self.ref.name} can't read this text: {unknown.sum() / total:.0%} of its tokens are unknown, as in "
-                f"{sample[unknown.argmax()][:40]!r}. Train with the recipe for other languages: "
+                f"{texts[unknown.argmax()][:40]!r}. Train with the recipe for other languages: "
                 f"--config recipes/multilingual.yaml"
             )
+
+    def require_readable_sample(self, texts: Sequence[str]) -> None:
+        """The same verdict, for a sample of a graph. A pass is remembered, so that a known graph loads no model."""
+        passed = TextCache(f"{self.ref.revision} readable")
+        key = repr(texts)
+        if not passed.get([key]):
+            self.require_readable(texts)
+            passed.put({key: np.ones(1)})
 
     def _batches(self, texts: list[str]) -> Iterator[list[str]]:
         """Batches of nearly equal token counts, sized to stay in a CPU's cache or to fill a GPU."""

@@ -16,6 +16,7 @@ from higpt_kit.model.text_encoder import TextEncoder
 
 _WHITE_WIDTH = 128
 _SAMPLE = 20_000
+_READABILITY_SAMPLE = 1000
 _BITS = 1024
 _KEYWORDS = 12
 
@@ -34,6 +35,7 @@ class NodeVectors:
         self.types = encoder.encode([words(kind) for kind in nodes.types])
         self.sample = np.argsort(nodes.hashes)[:_SAMPLE]  # in a random order that the file's order does not change
         texts = [nodes.words(node) for node in range(len(nodes))]
+        encoder.require_readable_sample([texts[node] for node in self.sample[:_READABILITY_SAMPLE]])
 
         def inputs() -> Iterator[bytes]:
             yield from (encoder.cache.path.name.encode(), "\n".join(texts).encode(), self.sample.tobytes())

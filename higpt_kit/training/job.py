@@ -231,6 +231,8 @@ def prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
         load_encoder(earlier, device, best_dtype(config.precision, device)) if earlier else encoder_for(config, device)
     )
     encoder.encode([])
+    for graph in data.training:
+        encoder.require_readable_sample([relation.text for relation in graph.relations])
     job = Job(config, data, accelerator, encoder, earlier)
     # Writing a few examples now finds a faulty template before training, not after its first stages.
     _ = job.samples
