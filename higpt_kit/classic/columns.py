@@ -73,7 +73,7 @@ def read_column(nodes: Nodes, name: str, cells: pa.ChunkedArray, categorical: bo
     kind = None if categorical else looks_like(pc.unique(filled[:100_000])[:2000].to_pylist())
     if kind:
         try:
-            return read_numbers(table, name) if kind == "number" else read_times(table, name)[0]
+            return read_numbers(table, name) if kind == "number" else read_times(table, name).values
         except InputError as error:
             raise InputError(f"{error} If the column holds categories, add categorical={name}") from None
     values, code = table.codes(name)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
@@ -16,7 +17,7 @@ from higpt_kit.graph.tables import Table
 
 _SPLITS = {"": UNSET, "train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
 _SPLITS |= dict.fromkeys(("valid", "validation", "val", "dev"), VALID)
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"})
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n", "<na>"})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.I)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 # Thousands marks that can't be decimal marks: spaces or apostrophes; several; or one beside a decimal mark.
@@ -29,15 +30,44 @@ _DATE_LIKE = re.compile(
     r"|[a-z]{3,9} \d\d?, \d{4})(?![\d.-])",
     re.I,
 )
-_DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})\b")
+_DAY_OR_MONTH_FIRST = re.compile(r"(?:[^\W\d]+,? )?(\d{1,2})([/. -]) ?(\d{1,2})\2 ?(\d{4}|\d{2})\b")
+_WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))[.,]00?$"
+_FIRST_SHORT_YEAR = 1930  # as in spreadsheets, two digits are a year from 1930 to 2029
+
+
+class AmbiguousDateError(ValueError):
+    """Day or month could come first. The message gives both readings."""
+
+
+@dataclass(frozen=True)
+class Times:
+    values: Array  # [rows], NaN where missing. Dates become seconds since 1970; numbers stay
+    dates: bool
+    day_first: bool | None  # None if no date shows the order
+
+
+class _Calendar(parser.parserinfo):
+    """dateutil's own century for a two-digit year moves with today's date, and reaches 50 years ahead."""
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        return year if century_specified or year >= 100 else _FIRST_SHORT_YEAR + (year - _FIRST_SHORT_YEAR) % 100
+
+
+_PARSER = parser.parser(_Calendar())
+
+
+def canonical_label(text: str) -> str:
+    """A label or key without the decimals that a column of floats gives a whole number: `1.0` is `1`."""
+    return re.sub(_WHOLE_FLOAT, r"\1", text)
 
 
 def read_splits(table: Table) -> Array:
     values, code = table.codes("split")
-    for index, value in enumerate(values):
-        if value.casefold() not in _SPLITS:
-            table.refuse(code == index, f"split is {value!r}. Write train, valid or test, or leave it empty.")
-    return np.array([_SPLITS[value.casefold()] for value in values], dtype=np.int8)[code]
+    names = ["" if value.casefold() in _MISSING else value.casefold() for value in values]
+    for index, name in enumerate(names):
+        if name not in _SPLITS:
+            table.refuse(code == index, f"split is {values[index]!r}. Write train, valid or test, or leave it empty.")
+    return np.array([_SPLITS[name] for name in names], dtype=np.int8)[code]
 
 
 def looks_like(values: Sequence[str]) -> str | None:
@@ -68,46 +98,59 @@ def read_weights(table: Table, name: str = "weight") -> Array:
     return weights
 
 
-def read_times(table: Table, name: str = "time") -> tuple[Array, bool]:
-    """Each row's time or NaN, and whether they were dates. Dates become seconds since 1970; numbers stay."""
+def read_times(table: Table, name: str = "time", day_first: bool | None = None) -> Times:
+    """`day_first` is the order of day and month elsewhere, for a column that does not show its own."""
     values, code = table.codes(name)
     if all(value.casefold() in _MISSING or _NUMBER.fullmatch(value) for value in values):
-        return _numbers(table, name, values, code)[code], False
-    day_first = _day_first(table, values, code)
+        return Times(_numbers(table, name, values, code)[code], False, None)
+    own_order = day_order(values)
     seconds = np.full(len(values), np.nan)
     for index, value in enumerate(values):
         if value.casefold() not in _MISSING:
             try:
-                seconds[index] = parse_date(value, day_first)
+                seconds[index] = parse_date(value, day_first if own_order is None else own_order)
+            except AmbiguousDateError as error:
+                table.refuse(code == index, f"{name} {error}")
             except ValueError, OverflowError:
                 table.refuse(code == index, f"{name} {value!r} is not a whole date. Write it as 2024-12-31.")
-    return seconds[code], True
+    return Times(seconds[code], True, own_order)
 
 
-def parse_date(value: str, day_first: bool = False) -> float:
+def parse_date(value: str, day_first: bool | None = None) -> float:
+    """Seconds since 1970. `day_first` settles 01/02/2024, which without it raises an `AmbiguousDateError`."""
     try:
         moment = datetime.fromisoformat(value)
     except ValueError:
-        value = re.sub("[年月]", "-", value).replace("日", "")
-        day_first = day_first and bool(_DAY_OR_MONTH_FIRST.match(value))
-        # dateutil fills in what is missing, so two different defaults expose it.
-        moment, other = (parser.parse(value, dayfirst=day_first, default=datetime(2000 + k, k, 1)) for k in (1, 3))
-        if moment != other:
-            raise ValueError(value) from None
+        moment = _written_date(value.strip(), day_first)
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
-def _day_first(table: Table, values: Sequence[str], code: Array) -> bool:
-    """Settle 01/02/2024 by the column's other dates."""
-    found = {index: match for index, value in enumerate(values) if (match := _DAY_OR_MONTH_FIRST.match(value))}
-    days = any(int(match[1]) > 12 for match in found.values())
-    months = any(int(match[3]) > 12 for match in found.values())
-    if days == months:
-        for index, match in found.items():
-            if int(match[1]) != int(match[3]):
-                cause = f"the dates don't show whether day or month comes first in {values[index]!r}."
-                table.refuse(code == index, f"{cause} Write them as 2024-12-31.")
-    return days
+def _written_date(value: str, day_first: bool | None) -> datetime:
+    text = re.sub("[年月]", "-", value).replace("日", "")
+
+    def read(day_first: bool) -> datetime:
+        # dateutil fills in what is missing, so two different defaults expose it.
+        moment, other = (_PARSER.parse(text, dayfirst=day_first, default=datetime(2000 + k, k, 1)) for k in (1, 3))
+        if moment != other:
+            raise ValueError(f"{value!r} is not a whole date")
+        return moment
+
+    if not _DAY_OR_MONTH_FIRST.match(value):
+        return read(False)
+    if day_first is None and read(True) != read(False):
+        raise AmbiguousDateError(
+            f"{value!r} is {read(True):%Y-%m-%d} or {read(False):%Y-%m-%d}, as day or month could come first. "
+            "Write it year first."
+        )
+    return read(bool(day_first))
+
+
+def day_order(values: Sequence[str]) -> bool | None:
+    """Whether these dates put the day first. None if none shows it, or if they disagree."""
+    found = [match for value in values if (match := _DAY_OR_MONTH_FIRST.match(value))]
+    days = any(12 < int(match[1]) <= 31 for match in found)
+    months = any(int(match[3]) > 12 for match in found)
+    return None if days == months else days
 
 
 def _numbers(table: Table, name: str, values: Sequence[str], code: Array) -> Array:

@@ -77,6 +77,8 @@ def to_frames(graph: Graph) -> tuple[pd.DataFrame, pd.DataFrame]:
     columns = {"id": nodes.ids, "type": np.array(nodes.types)[nodes.type], "text": nodes.text}
     columns["label"] = np.array([*(label.name for label in graph.labels), ""])[graph.label]
     columns |= {"split": np.array([*SPLITS, ""])[graph.label_split], "time": _times(graph, nodes.time)}
+    if nodes.label_time is not None:
+        columns["label_time"] = _times(graph, nodes.label_time)
     columns |= {name: cells.to_pandas() for name, cells in nodes.features.items()}
     return pd.DataFrame(columns), _edge_frame(graph, graph.edges)
 

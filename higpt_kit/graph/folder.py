@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from higpt_kit import shipped
 from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.cells import read_splits, read_times, read_weights
+from higpt_kit.graph.cells import Times, day_order, read_splits, read_times, read_weights
 from higpt_kit.graph.relations import MAX_RELATIONS, UNFINISHED, HeldOut, Relation, RelationTable
 from higpt_kit.graph.store import Edges, Graph, Label, Nodes
 from higpt_kit.graph.tables import SUFFIXES, Table, find_table, read_table
@@ -18,10 +18,13 @@ from higpt_kit.graph.text import clean, words
 from higpt_kit.mapped import digest_of, mapped
 from higpt_kit.yamlfile import Document, read_yaml
 
-NODE_COLUMNS = ("id", "type", "text"), ("label", "split", "time")
+NODE_COLUMNS = ("id", "type", "text"), ("label", "split", "time", "label_time")
 EDGE_COLUMNS = ("source_type", "relation", "target_type", "source_id", "target_id"), ("split", "time", "weight")
+_READER = b"2"  # in the key of cached edges: raise it when the same file would be read differently
 MAX_NODES = int((2**63 / (2 * MAX_RELATIONS)) ** 0.5)  # so that a triple fits one integer
 MAX_TYPES = 1000
+_NODE_TIMES = ("time", "label_time")
+_ORDERS = (None, False, True)  # of day and month, by the index under which an array stores them
 
 
 def locate(graph: str | Path) -> Path:
@@ -88,7 +91,8 @@ def assemble(
     The edges of a large file are read once, and memory-mapped from then on.
     """
     table = document.validate(RelationTable)
-    nodes, node_dates = _read_nodes(node_table)
+    node_order = day_order([value for column in _NODE_TIMES for value in node_table.codes(column)[0]])
+    nodes = _read_nodes(node_table)
     labels, label = _read_labels(node_table, nodes, table, document)
     entries = tuple(Relation.named(key, entry) for key, entry in sorted(table.relations.items()))
     none = Edges.of(*np.zeros((3, 0)))
@@ -96,22 +100,28 @@ def assemble(
 
     def read() -> dict[str, Array]:
         rows = read_table(edge_table, *EDGE_COLUMNS) if isinstance(edge_table, Path) else edge_table
-        edges, dates = _read_edges(rows, node_table, bare, document)
-        if dates != node_dates and not np.isnan(edges.time).all() and not np.isnan(nodes.time).all():
-            rows.refuse(~np.isnan(edges.time), "nodes and edges give time differently. Use dates or numbers in both.")
-        return vars(merge_repeats(bare, edges)) | {"dates": np.array([dates])}
+        times = read_times(rows, day_first=node_order)
+        edges = merge_repeats(bare, _read_edges(rows, times, node_table, bare, document))
+        return vars(edges) | {"calendar": np.array([times.dates, _ORDERS.index(times.day_first)])}
 
     if isinstance(edge_table, Path):
         files = edge_table, node_table.path
-        arrays = mapped(edge_table.stat().st_size, lambda: [*map(digest_of, files), repr(entries).encode()], read)
+        arrays = mapped(
+            edge_table.stat().st_size, lambda: [*map(digest_of, files), repr(entries).encode(), _READER], read
+        )
     else:
         arrays = read()
-    dates, edges = bool(arrays.pop("dates")[0]), Edges(**arrays)
+    edge_dates, edge_order = arrays.pop("calendar")
+    edges = Edges(**arrays)
+    day_first = _ORDERS[edge_order] if node_order is None else node_order
+    nodes, dates = _dated(nodes, node_table, None if np.isnan(edges.time).all() else bool(edge_dates), day_first)
+    if _ORDERS[edge_order] not in (None, day_first):
+        day_first = None
     timed = np.nanmin(edges.time, initial=np.inf) < np.nanmax(edges.time, initial=-np.inf)
-    whole = replace(bare, edges=edges, timed=bool(timed), dates=dates)
+    whole = replace(bare, nodes=nodes, edges=edges, timed=bool(timed), dates=dates, day_first=day_first)
     if false is None:
         return whole
-    negatives, _ = _read_edges(false, node_table, bare, None)
+    negatives = _read_edges(false, read_times(false, day_first=day_first), node_table, bare, None)
     # An edge that the graph holds is true, whatever the list of negatives says.
     negatives = negatives[~whole.holds(negatives.source, negatives.relation, negatives.target)]
     return replace(whole, negatives=merge_repeats(bare, negatives))
@@ -135,7 +145,21 @@ def _one_spelling(table: Table, what: str, values: list[str], code: Array) -> No
             table.refuse(code == index, f"{what} {values[index]!r} is elsewhere {values[usual]!r}. Use one spelling.")
 
 
-def _read_nodes(table: Table) -> tuple[Nodes, bool]:
+def _dated(nodes: Nodes, table: Table, dates: bool | None, day_first: bool | None) -> tuple[Nodes, bool]:
+    """The nodes with their times, and whether the graph's times are dates. `dates` is None for undated edges."""
+    found = {}
+    for name in _NODE_TIMES:
+        times = read_times(table, name, day_first)
+        if (known := ~np.isnan(times.values)).any():
+            if dates not in (None, times.dates):
+                own, other = ("a date", "numbers") if times.dates else ("a number", "dates")
+                table.refuse(known, f"{name} is {own}, but the graph's other times are {other}. Use one kind in all.")
+            dates = times.dates
+            found[name] = times.values
+    return replace(nodes, time=found.get("time", nodes.time), label_time=found.get("label_time")), bool(dates)
+
+
+def _read_nodes(table: Table) -> Nodes:
     if not 0 < len(table) <= MAX_NODES:
         raise InputError(f"{table.path} has {len(table):,} nodes. A graph needs from 1 to {MAX_NODES:,}.")
     for name in ("id", "type"):
@@ -151,13 +175,11 @@ def _read_nodes(table: Table) -> tuple[Nodes, bool]:
     if len(types) > MAX_TYPES:
         raise InputError(f"{table.path} has {len(types):,} node types; the limit is {MAX_TYPES:,}. Check the header.")
     _one_spelling(table, "the type", types, kind)
-    time, dates = read_times(table)
+    time = np.full(len(table), np.nan)
     reserved = {*NODE_COLUMNS[0], *NODE_COLUMNS[1]}
     features = {name: column for name, column in table.columns.items() if name not in reserved}
     text = [clean(cell) for cell in table.columns["text"].to_pylist()]
-    return Nodes(
-        table.columns["id"].to_pylist(), tuple(types), kind, text, time, features, replace(table, columns={})
-    ), dates
+    return Nodes(table.columns["id"].to_pylist(), tuple(types), kind, text, time, features, replace(table, columns={}))
 
 
 def _read_labels(
@@ -179,7 +201,7 @@ def _read_labels(
     return tuple(labels), label
 
 
-def _read_edges(table: Table, node_table: Table, graph: Graph, source: Document | None) -> tuple[Edges, bool]:
+def _read_edges(table: Table, times: Times, node_table: Table, graph: Graph, source: Document | None) -> Edges:
     names, code = table.codes("relation")
     for index, name in enumerate(names):
         if not name:
@@ -189,11 +211,10 @@ def _read_edges(table: Table, node_table: Table, graph: Graph, source: Document 
             table.refuse(code == index, f"relation {name!r} is missing from the relation table. {remedy}")
     relation = np.array([graph.relation_index[name] for name in names], dtype=np.int64)[code]
     ends = [_find_ends(table, side, node_table, graph.nodes) for side in ("source", "target")]
-    time, dates = read_times(table)
-    edges = Edges(ends[0], relation, ends[1], read_splits(table), time, read_weights(table))
+    edges = Edges(ends[0], relation, ends[1], read_splits(table), times.values, read_weights(table))
     if source is not None:
         _check_end_types(table, edges, graph, source)
-    return edges, dates
+    return edges
 
 
 def _find_ends(table: Table, side: str, node_table: Table, nodes: Nodes) -> Array:

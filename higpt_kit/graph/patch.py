@@ -6,7 +6,7 @@ import numpy as np
 
 from higpt_kit.arrays import Array, uniform
 from higpt_kit.graph.splits import Split
-from higpt_kit.graph.store import TEST, TRAIN, Edges, Graph, Nodes
+from higpt_kit.graph.store import TEST, TRAIN, Edges, Graph
 
 _SEED_SHARE = 0.01  # of the patch's edges, drawn evenly from the relations; and as many labelled nodes
 _GROWTH = 1.25
@@ -14,17 +14,16 @@ _GROWTH = 1.25
 
 def subgraph(graph: Graph, kept: Array) -> Graph:
     """The nodes of a mask, with the edges among them."""
-    rows, place, nodes = np.flatnonzero(kept), np.cumsum(kept) - 1, graph.nodes
+    rows = np.flatnonzero(kept)
+    place = np.cumsum(kept) - 1
 
     def within(edges: Edges) -> Edges:
         edges = edges[np.flatnonzero(kept[edges.source] & kept[edges.target])]
         return replace(edges, source=place[edges.source], target=place[edges.target])
 
-    ids, text = ([texts[row] for row in rows.tolist()] for texts in (nodes.ids, nodes.text))
-    features = {name: cells.take(rows) for name, cells in nodes.features.items()}
     return replace(
         graph,
-        nodes=Nodes(ids, nodes.types, nodes.type[rows], text, nodes.time[rows], features),
+        nodes=graph.nodes.take(rows),
         edges=within(graph.edges),
         negatives=within(graph.negatives),
         label=graph.label[rows],

@@ -30,6 +30,9 @@ class Nodes:
     features: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # each [nodes]: strings as typed, or numbers
     origin: Table | None = None  # their file, without its columns, for messages
     label_time: Array | None = None  # [nodes] when each label came to be, NaN where unknown; None if no node says
+    # Each [nodes], empty where a node has none. Nodes that are added later may lie past the end.
+    names: Sequence[str] = ()
+    aliases: Sequence[tuple[str, ...]] = ()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -66,7 +69,27 @@ class Nodes:
         return self.text[node] or words(self.types[self.type[node]])
 
     def name(self, node: int) -> str:
-        return short_name(self.text[node]) or " ".join(self.key(node))
+        given = self.names[node] if node < len(self.names) else ""
+        return given or short_name(self.text[node]) or " ".join(self.key(node))
+
+    def take(self, rows: Array) -> Self:
+        """Those nodes, in that order."""
+
+        def picked[Item](items: Sequence[Item]) -> Sequence[Item]:
+            return [items[row] for row in rows.tolist()] if items else ()
+
+        return replace(
+            self,
+            ids=picked(self.ids),
+            type=self.type[rows],
+            text=picked(self.text),
+            time=self.time[rows],
+            features={name: cells.take(rows) for name, cells in self.features.items()},
+            origin=None,
+            label_time=None if self.label_time is None else self.label_time[rows],
+            names=picked(self.names),
+            aliases=picked(self.aliases),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +142,7 @@ class Graph:
     held_out: HeldOut | None = None  # from split.yaml
     timed: bool = False  # whether time orders any two edges of the whole graph
     dates: bool = False  # whether times are seconds since 1970, read from dates
+    day_first: bool | None = None  # how its dates were written, where they showed it
 
     @cached_property
     def relation_index(self) -> dict[str, int]:

@@ -26,7 +26,7 @@ def matches(table: Table, condition: str) -> Array:
         except ValueError:
             pass
         try:
-            return _ORDER[sign](read_times(table, name)[0], parse_date(value))
+            return _ORDER[sign](read_times(table, name).values, parse_date(value))
         except ValueError, OverflowError:
             raise InputError(f"where: {value!r} in `{condition}` is no number and no date.") from None
     wanted = {
@@ -62,9 +62,9 @@ def fill(table: Table, template: str) -> pa.ChunkedArray:
 
 
 def standard_times(table: Table, name: str) -> pa.Array:
-    times, dates = read_times(table, name)
-    column = pa.array(times, from_pandas=True)
-    if dates:
+    times = read_times(table, name)
+    column = pa.array(times.values, from_pandas=True)
+    if times.dates:
         column = pc.strftime(
             pc.round(pc.multiply(column, 1000)).cast(pa.int64()).cast(pa.timestamp("ms")), "%Y-%m-%dT%H:%M:%S"
         )
