@@ -1,7 +1,7 @@
-"""Numbers, times and split names as people type them. What could mean two things is refused, never guessed."""
+"""Numbers, times, labels and keys as people type them. What could mean two things is refused, never guessed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,6 +18,8 @@ from higpt_kit.graph.tables import Table
 _SPLITS = {"": UNSET, "train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
 _SPLITS |= dict.fromkeys(("valid", "validation", "val", "dev"), VALID)
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n", "<na>"})
+# What R, pandas, databases and spreadsheets write for no value. `None`, `Na` and `-` may be meant as words.
+NULL_MARKERS = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "\\N", "NaN", "nan", "NaT", "<NA>")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?", re.I)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 # Thousands marks that can't be decimal marks: spaces or apostrophes; several; or one beside a decimal mark.
@@ -33,6 +35,7 @@ _DATE_LIKE = re.compile(
 _DAY_OR_MONTH_FIRST = re.compile(r"(?:[^\W\d]+,? )?(\d{1,2})([/. -]) ?(\d{1,2})\2 ?(\d{4}|\d{2})\b")
 _WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))[.,]00?$"
 _FIRST_SHORT_YEAR = 1930  # as in spreadsheets, two digits are a year from 1930 to 2029
+_MAX_SHORT_YEAR_SPAN = 85 * 365 * 86400  # seconds; a wider column probably runs across that edge
 
 
 class AmbiguousDateError(ValueError):
@@ -59,6 +62,49 @@ _PARSER = parser.parser(_Calendar())
 def canonical_label(text: str) -> str:
     """A label or key without the decimals that a column of floats gives a whole number: `1.0` is `1`."""
     return re.sub(_WHOLE_FLOAT, r"\1", text)
+
+
+def canonical_keys(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`canonical_label` of each cell."""
+    return pc.replace_substring_regex(cells, _WHOLE_FLOAT, r"\1")
+
+
+def read_keys(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column of ids, as whole numbers if it is all `1.0`, `2.0`. Beside other ids, such as `1.5`, those stay."""
+    floats = pc.all(pc.match_substring_regex(cells, f"{_WHOLE_FLOAT}|^$")).as_py()
+    return canonical_keys(cells) if floats else cells
+
+
+def find_keys(keys: pa.ChunkedArray, ids: pa.ChunkedArray) -> Array:
+    """[keys]: the index of the id that each key names, or -1. An id as typed comes first; then `1.0` is `1`."""
+    found = pc.index_in(keys, ids)
+    if found.null_count:
+        found = pc.coalesce(found, pc.index_in(canonical_keys(keys), canonical_keys(ids)))
+    return pc.fill_null(found, -1).to_numpy().astype(np.int64)
+
+
+def is_null(cells: pa.ChunkedArray) -> Array:
+    return pc.is_in(cells, pa.array(["", *NULL_MARKERS])).to_numpy()
+
+
+def read_labels(table: Table, name: str, declared: Container[str] = ()) -> tuple[list[str], Array]:
+    """The distinct labels, sorted, and each row's index into them or -1. A null marker is none unless `declared`."""
+    values, code = table.codes(name)
+    markers = {marker for marker in NULL_MARKERS if marker not in declared}
+    others = [value for value in values if value and value not in NULL_MARKERS]
+    if "NA" in values and "NA" in markers and others and all(re.fullmatch("[A-Z]{2}", value) for value in others):
+        if table.dialect is not None:
+            table.refuse(
+                code == values.index("NA"),
+                f"{name} 'NA' could be a code like {others[0]!r}, or no label. For a code, give it words under "
+                "`labels:`, as in `NA: North America`. For no label, leave the cell empty, or import it with "
+                "`missing: NA`.",
+            )
+        markers.remove("NA")  # Parquet and data frames have nulls of their own
+    spelt = ["" if value in markers else canonical_label(value) for value in values]
+    labels = sorted(set(spelt) - {""})
+    place = {label: index for index, label in enumerate(labels)}
+    return labels, np.array([place.get(value, -1) for value in spelt], np.int64)[code]
 
 
 def read_splits(table: Table) -> Array:
@@ -113,6 +159,11 @@ def read_times(table: Table, name: str = "time", day_first: bool | None = None) 
                 table.refuse(code == index, f"{name} {error}")
             except ValueError, OverflowError:
                 table.refuse(code == index, f"{name} {value!r} is not a whole date. Write it as 2024-12-31.")
+    short = np.where([bool(re.search(r"\d{4}", value)) for value in values], np.nan, seconds)
+    if np.nanmax(short, initial=-np.inf) - np.nanmin(short, initial=np.inf) > _MAX_SHORT_YEAR_SPAN:
+        first, last = int(np.nanargmin(short)), int(np.nanargmax(short))
+        cause = f"{name} {values[last]!r} and {values[first]!r} could lie in one century or in two."
+        table.refuse(code == last, f"{cause} Write the years with four digits.")
     return Times(seconds[code], True, own_order)
 
 

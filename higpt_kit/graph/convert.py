@@ -12,18 +12,32 @@ import pyarrow as pa
 from higpt_kit.arrays import groups_of
 from higpt_kit.errors import InputError
 from higpt_kit.files import atomic, require_new, write_text
-from higpt_kit.graph.folder import EDGE_COLUMNS, NODE_COLUMNS, assemble, require_finished
-from higpt_kit.graph.store import SPLITS, Edges, Graph
-from higpt_kit.graph.tables import Table, from_arrow
+from higpt_kit.graph.cells import NULL_MARKERS
+from higpt_kit.graph.folder import EDGE_COLUMNS, EDGE_SYNONYMS, NODE_COLUMNS, NODE_SYNONYMS, assemble, require_finished
+from higpt_kit.graph.store import SPLITS, Edges, Graph, Nodes
+from higpt_kit.graph.tables import Table, from_arrow, join_aliases
 from higpt_kit.graph.text import words
 from higpt_kit.yamlfile import Document, dump_yaml, parse_yaml, read_yaml
 
 Relations = Mapping[str, str | Mapping[str, Any]] | str | Path  # entries by name, or a relation table's file
 
 
-def _table(name: str, frame: pd.DataFrame, columns: tuple[tuple[str, ...], tuple[str, ...]]) -> Table:
-    mixed = {column: "str" for column, dtype in frame.dtypes.items() if dtype == np.dtype(object)}
-    return from_arrow(Path(name), pa.Table.from_pandas(frame.astype(mixed), preserve_index=False), *columns)
+def _cells(column: pd.Series) -> pa.Array:
+    """Whatever pandas takes for missing is null. Python objects become text, and lists become aliases."""
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.SparseDtype):
+        column = column.astype(object).infer_objects()
+    missing = column.isna().to_numpy()
+    if column.dtype != object:
+        return pa.array(column, from_pandas=True)
+    if column.name == "aliases":
+        column = column.map(lambda cell: join_aliases(cell) if pd.api.types.is_list_like(cell) else cell)
+    return pa.array([str(cell) for cell in column], pa.string(), mask=missing)
+
+
+def _table(name: str, frame: pd.DataFrame) -> Table:
+    columns, synonyms = (NODE_COLUMNS, NODE_SYNONYMS) if name == "nodes" else (EDGE_COLUMNS, EDGE_SYNONYMS)
+    raw = pa.table([_cells(column) for _, column in frame.items()], names=list(map(str, frame.columns)))
+    return from_arrow(Path(name), raw, *columns).renamed(synonyms)
 
 
 def from_frames(
@@ -41,9 +55,9 @@ def from_frames(
         if isinstance(relations, str | Path)
         else Document("relations", {"relations": relations, "labels": labels or {}})
     )
-    false = None if negatives is None else _table("negatives", negatives, EDGE_COLUMNS)
+    false = None if negatives is None else _table("negatives", negatives)
     return require_finished(
-        assemble(name, _table("nodes", nodes, NODE_COLUMNS), _table("edges", edges, EDGE_COLUMNS), document, false),
+        assemble(name, _table("nodes", nodes), _table("edges", edges), document, false),
         document,
     )
 
@@ -71,6 +85,12 @@ def _edge_frame(graph: Graph, edges: Edges) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(EDGE_COLUMNS[0], parts, strict=True)) | extra)
 
 
+def _naming(nodes: Nodes) -> dict[str, list[str]]:
+    """The columns `name` and `aliases`, where any node has one."""
+    columns = {"name": list(nodes.names), "aliases": [join_aliases(each) for each in nodes.aliases]}
+    return {name: cells for name, cells in columns.items() if any(cells)}
+
+
 def to_frames(graph: Graph) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The nodes and the edges, with repeats merged and text cleaned."""
     nodes = graph.nodes
@@ -80,14 +100,14 @@ def to_frames(graph: Graph) -> tuple[pd.DataFrame, pd.DataFrame]:
     if nodes.label_time is not None:
         columns["label_time"] = _times(graph, nodes.label_time)
     columns |= {name: cells.to_pandas() for name, cells in nodes.features.items()}
-    return pd.DataFrame(columns), _edge_frame(graph, graph.edges)
+    return pd.DataFrame(columns | _naming(nodes)), _edge_frame(graph, graph.edges)
 
 
 def table_of(graph: Graph) -> dict[str, Any]:
     """The graph's relation table, as plain data."""
     labels: dict[str, dict[str, str]] = {}
     for label in graph.labels:
-        if label.words != words(label.name):
+        if label.words != words(label.name) or label.name in NULL_MARKERS:
             labels.setdefault(label.type, {})[label.name] = label.words
     entries = {
         each.name: each.model_dump(mode="json", exclude={"name"}, exclude_defaults=True) for each in graph.relations
@@ -110,8 +130,9 @@ def save_graph(graph: Graph, folder: str | Path, tables: Mapping[str, pd.DataFra
 
 
 def to_hetero_data(graph: Graph) -> Any:
-    """Nodes carry `id`, `text`, and where there are any `y` (-1 if unlabelled) with `label_names`, masks, `time` and
-    their feature columns. A symmetric relation is there both ways, as PyG expects. `relation_table` holds the table.
+    """Nodes carry `id`, `text`, and where there are any `y` (-1 if unlabelled) with `label_names`, masks, `time`,
+    `label_time`, `name`, `aliases` and their feature columns. A symmetric relation is there both ways, as PyG
+    expects. `relation_table` holds the table.
     """
     import torch
     from torch_geometric.data import HeteroData
@@ -125,13 +146,14 @@ def to_hetero_data(graph: Graph) -> Any:
             store.time = torch.tensor(time)
 
     for kind, rows in groups_of(nodes.type):
-        store, local[rows] = data[nodes.types[kind]], np.arange(len(rows))
-        store.num_nodes, store.id, store.text = (
-            len(rows),
-            [nodes.ids[row] for row in rows],
-            [nodes.text[row] for row in rows],
-        )
-        store.features = {name: values.take(rows).to_pylist() for name, values in nodes.features.items()}
+        store = data[nodes.types[kind]]
+        local[rows] = np.arange(len(rows))
+        part = nodes.take(rows)
+        store.num_nodes = len(rows)
+        store.update({"id": part.ids, "text": part.text} | _naming(part))
+        store.features = {name: values.to_pylist() for name, values in part.features.items()}
+        if part.label_time is not None:
+            store.label_time = torch.tensor(part.label_time)
         if len(own := np.flatnonzero(graph.label_type == kind)):
             store.y = torch.tensor(np.where(graph.label[rows] >= 0, np.searchsorted(own, graph.label[rows]), -1))
             store.label_names = [graph.labels[label].name for label in own]
@@ -152,6 +174,16 @@ def to_hetero_data(graph: Graph) -> Any:
     return data
 
 
+def _labels_in(kind: str, store: Any) -> list[str] | str:
+    """A negative or NaN `y` is no label."""
+    if "y" not in store:
+        return ""
+    if store.y.numel() != store.num_nodes:
+        raise InputError(f"y of {kind!r} has shape {tuple(store.y.shape)}. Give one class for each node.")
+    names = store.get("label_names")
+    return [str(y if names is None else names[int(y)]) if y >= 0 else "" for y in store.y.flatten().tolist()]
+
+
 def from_hetero_data(data: Any, relations: Relations | None = None, *, name: str = "graph") -> Graph:
     """The reverse of `to_hetero_data`. Nodes without `id` are numbered, and those without `text` have none."""
     if relations is None and "relation_table" not in data:
@@ -170,11 +202,10 @@ def from_hetero_data(data: Any, relations: Relations | None = None, *, name: str
     nodes, edges, ids = [], [], {}
     for kind, store in data.node_items():
         ids[kind] = np.array(list(map(str, np.asarray(store.get("id", range(store.num_nodes))).tolist())), dtype=object)
-        label = ""
-        if "y" in store:
-            names = store.get("label_names")
-            label = ["" if y < 0 else str(names[y] if names else y) for y in store.y.tolist()]  # type: ignore[assignment]
-        columns = {"id": ids[kind], "type": kind, "text": store.get("text", ""), "label": label}
+        columns = {"id": ids[kind], "type": kind, "text": store.get("text", ""), "label": _labels_in(kind, store)}
+        columns |= {key: store[key] for key in ("name", "aliases") if key in store}
+        if "label_time" in store:
+            columns["label_time"] = store.label_time.cpu().numpy()
         nodes.append(pd.DataFrame(columns | common(store, store.num_nodes) | dict(store.get("features", {}))))
     for (source, relation, target), store in data.edge_items():
         first, second = store.edge_index.cpu().numpy()

@@ -1,28 +1,52 @@
 """Reading and validating a graph folder."""
 
+import heapq
 from dataclasses import replace
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from higpt_kit import shipped
-from higpt_kit.arrays import Array
+from higpt_kit.arrays import Array, groups_of
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.cells import Times, day_order, read_splits, read_times, read_weights
+from higpt_kit.graph.cells import (
+    Times,
+    canonical_label,
+    day_order,
+    find_keys,
+    is_null,
+    read_labels,
+    read_splits,
+    read_times,
+    read_weights,
+)
 from higpt_kit.graph.relations import MAX_RELATIONS, UNFINISHED, HeldOut, Relation, RelationTable
 from higpt_kit.graph.store import Edges, Graph, Label, Nodes
 from higpt_kit.graph.tables import SUFFIXES, Table, find_table, read_table
-from higpt_kit.graph.text import clean, words
+from higpt_kit.graph.text import are_titles, clean, words
 from higpt_kit.mapped import digest_of, mapped
 from higpt_kit.yamlfile import Document, read_yaml
 
-NODE_COLUMNS = ("id", "type", "text"), ("label", "split", "time", "label_time")
+NODE_COLUMNS = ("id", "type", "text"), ("label", "split", "time", "label_time", "name", "aliases")
 EDGE_COLUMNS = ("source_type", "relation", "target_type", "source_id", "target_id"), ("split", "time", "weight")
+# Other names of the optional columns. A node's `date` is not among them, as it may be any date, such as a birth.
+NODE_SYNONYMS = {
+    "label": ("labels",),
+    "split": ("splits",),
+    "time": ("timestamp", "timestamps", "datetime", "times"),
+    "label_time": ("labeltimestamp", "labeldate"),
+    "name": ("names",),
+    "aliases": ("alias",),
+}
+EDGE_SYNONYMS = {"split": ("splits",), "time": (*NODE_SYNONYMS["time"], "date"), "weight": ("weights",)}
+ACCOUNT = "import.json"
 _READER = b"2"  # in the key of cached edges: raise it when the same file would be read differently
 MAX_NODES = int((2**63 / (2 * MAX_RELATIONS)) ** 0.5)  # so that a triple fits one integer
 MAX_TYPES = 1000
+_SAMPLED_TEXTS = 1000  # of each type, to tell titles from descriptions
 _NODE_TIMES = ("time", "label_time")
 _ORDERS = (None, False, True)  # of day and month, by the index under which an array stores them
 
@@ -51,13 +75,12 @@ def load_graph(graph: str | Path, relations: str | Path | None = None, *, drafts
     `drafts` allows unfinished entries.
     """
     folder = locate(graph)
-    nodes, edges = read_table(_needed(folder, "nodes"), *NODE_COLUMNS), _needed(folder, "edges")
+    nodes = _node_table(folder)
+    edges = _needed(folder, "edges")
     if not (path := table_path(folder, relations)).exists() and relations is None:
         raise InputError(f"{path} is missing. Start one with: higpt relations draft {graph} --out {path}")
     document, negatives = read_yaml(path), find_table(folder, "negatives")
-    whole = assemble(
-        folder.resolve().name, nodes, edges, document, read_table(negatives, *EDGE_COLUMNS) if negatives else None
-    )
+    whole = assemble(folder.resolve().name, nodes, edges, document, _edge_table(negatives) if negatives else None)
     whole = replace(whole, held_out=_read_held_out(folder, whole))
     return whole if drafts else require_finished(whole, document)
 
@@ -65,10 +88,8 @@ def load_graph(graph: str | Path, relations: str | Path | None = None, *, drafts
 def load_undescribed(graph: str | Path) -> Graph:
     """A graph folder's nodes and edges as they are written, whatever its table says or whether it has one."""
     folder = locate(graph)
-    nodes, edges = (
-        read_table(_needed(folder, "nodes"), *NODE_COLUMNS),
-        read_table(_needed(folder, "edges"), *EDGE_COLUMNS),
-    )
+    nodes = _node_table(folder)
+    edges = _edge_table(_needed(folder, "edges"))
     table = {"relations": dict.fromkeys(filter(None, edges.codes("relation")[0]), UNFINISHED)}
     return assemble(folder.resolve().name, nodes, edges, Document(str(edges.path), table))
 
@@ -99,7 +120,7 @@ def assemble(
     bare = Graph(name, nodes, none, none, entries, labels, label, read_splits(node_table))
 
     def read() -> dict[str, Array]:
-        rows = read_table(edge_table, *EDGE_COLUMNS) if isinstance(edge_table, Path) else edge_table
+        rows = _edge_table(edge_table) if isinstance(edge_table, Path) else edge_table
         times = read_times(rows, day_first=node_order)
         edges = merge_repeats(bare, _read_edges(rows, times, node_table, bare, document))
         return vars(edges) | {"calendar": np.array([times.dates, _ORDERS.index(times.day_first)])}
@@ -131,6 +152,16 @@ def _needed(folder: Path, stem: str) -> Path:
     if path := find_table(folder, stem):
         return path
     raise InputError(f"{folder} has no {stem} table. Add {stem}{', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}.")
+
+
+def _node_table(folder: Path) -> Table:
+    table = read_table(_needed(folder, "nodes"), *NODE_COLUMNS)
+    # An import's mapping has already said which columns are features.
+    return table if (folder / ACCOUNT).exists() else table.renamed(NODE_SYNONYMS)
+
+
+def _edge_table(path: Path) -> Table:
+    return read_table(path, *EDGE_COLUMNS).renamed(EDGE_SYNONYMS)
 
 
 def _node_keys(table: Table, kind: str, name: str) -> pa.ChunkedArray:
@@ -179,7 +210,33 @@ def _read_nodes(table: Table) -> Nodes:
     reserved = {*NODE_COLUMNS[0], *NODE_COLUMNS[1]}
     features = {name: column for name, column in table.columns.items() if name not in reserved}
     text = [clean(cell) for cell in table.columns["text"].to_pylist()]
-    return Nodes(table.columns["id"].to_pylist(), tuple(types), kind, text, time, features, replace(table, columns={}))
+    names = _texts(table, "name")
+    if len(set(given := list(filter(None, names)))) <= len(given) / 2 and given:
+        features["name"] = table.columns["name"]  # names that mostly repeat are a category too
+    aliases = [tuple(filter(None, map(str.strip, cell.split("|")))) for cell in _texts(table, "aliases")]
+    nodes = Nodes(table.columns["id"].to_pylist(), tuple(types), kind, text, time, features, replace(table, columns={}))
+    return replace(nodes, names=names if given else (), aliases=aliases if any(aliases) else (), titled=_titled(nodes))
+
+
+def _texts(table: Table, name: str) -> list[str]:
+    """An optional column, with its null markers empty."""
+    if (cells := table.columns.get(name)) is None:
+        return []
+    return [clean(cell) for cell in pc.if_else(is_null(cells), "", cells).to_pylist()]
+
+
+def _titled(nodes: Nodes) -> frozenset[str]:
+    """The types whose texts are bare titles, by a sample that does not depend on the order of the file."""
+    found = set()
+    for kind, rows in groups_of(nodes.type):
+        sample = heapq.nsmallest(_SAMPLED_TEXTS, filter(None, map(nodes.text.__getitem__, rows.tolist())), key=_crc)
+        if are_titles(sample):
+            found.add(nodes.types[kind])
+    return frozenset(found)
+
+
+def _crc(text: str) -> int:
+    return crc32(text.encode())
 
 
 def _read_labels(
@@ -188,16 +245,19 @@ def _read_labels(
     for kind in words_of.labels:
         if kind not in nodes.types:
             raise InputError(f"{source.where('labels', kind)}: no node has type {kind!r}. {suggest(kind, nodes.types)}")
-    values, code = table.codes("label")
     labels: list[Label] = []
     label = np.full(len(nodes), -1)
+    if "label" not in table.columns:
+        return (), label
+    column = replace(table, columns={"label": table.columns["label"]})
     for index, kind in enumerate(nodes.types):
-        rows = (nodes.type == index) & (code != (0 if values[0] == "" else -1))
-        used, local = np.unique(code[rows], return_inverse=True)
-        label[rows] = len(labels) + local
-        names = [values[value] for value in used]
-        _one_spelling(table, "the label", names, np.where(rows, label - len(labels), -1))
-        labels += [Label(kind, name, words_of.labels.get(kind, {}).get(name, words(name))) for name in names]
+        rows = nodes.type == index
+        own = column[rows]
+        described = {canonical_label(name): text for name, text in words_of.labels.get(kind, {}).items()}
+        names, code = read_labels(own, "label", described)
+        _one_spelling(own, "the label", names, code)
+        label[rows] = np.where(code < 0, -1, len(labels) + code)
+        labels += [Label(kind, name, described.get(name, words(name))) for name in names]
     return tuple(labels), label
 
 
@@ -220,6 +280,11 @@ def _read_edges(table: Table, times: Times, node_table: Table, graph: Graph, sou
 def _find_ends(table: Table, side: str, node_table: Table, nodes: Nodes) -> Array:
     found = pc.index_in(_node_keys(table, f"{side}_type", f"{side}_id"), _node_keys(node_table, "type", "id"))
     end = pc.fill_null(found, -1).to_numpy().astype(np.int64)
+    for index, kind in enumerate(nodes.types if (end < 0).any() else ()):
+        rows = np.flatnonzero((end < 0) & pc.equal(table.columns[f"{side}_type"], kind).to_numpy())
+        own = np.flatnonzero(nodes.type == index)
+        at = find_keys(table.columns[f"{side}_id"].take(rows), node_table.columns["id"].take(own))
+        end[rows] = np.where(at < 0, -1, own[at])
     if (end < 0).any():
         kind, name = (table.cell(f"{side}_{column}", int(end.argmin())) for column in ("type", "id"))
         remedy = "Add the node or remove the edge." if kind in nodes.types else suggest(kind, nodes.types)

@@ -8,6 +8,7 @@ import numpy as np
 from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError
 from higpt_kit.files import read_text
+from higpt_kit.graph.cells import canonical_label
 from higpt_kit.graph.store import Nodes
 from higpt_kit.graph.tables import Table, read_table
 
@@ -17,8 +18,10 @@ Known = str | tuple[str, str]  # a node's id, or its type and id
 def find_node(nodes: Nodes, given: Known, graph: str, flag: str = "") -> int:
     """`flag` is the option that gives a type, if the id came from a command line."""
     kind, name = given if isinstance(given, tuple | list) else (None, given)
-    found = [node for node in nodes.by_id.get(str(name), []) if kind in (None, nodes.key(node)[0])]
-    if not found:
+    for spelling in (str(name), canonical_label(str(name)), f"{name}.0"):
+        if found := [node for node in nodes.by_id.get(spelling, []) if kind in (None, nodes.key(node)[0])]:
+            break
+    else:
         raise InputError(f"{graph} has no node {name!r}{f' of type {kind!r}' if kind else ''}.")
     if len(found) > 1:
         key = nodes.key(found[0])

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from higpt_kit import shipped
 from higpt_kit.errors import InputError
-from higpt_kit.graph.folder import assemble, load_graph, load_undescribed, merge_repeats, table_path
+from higpt_kit.graph.cells import NULL_MARKERS, canonical_label, read_keys
+from higpt_kit.graph.folder import EDGE_SYNONYMS, assemble, load_graph, load_undescribed, merge_repeats, table_path
 from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.store import SPLITS, UNSET, Edges, Graph, Label, Nodes
 from higpt_kit.graph.tables import MAX_TITLE_LINES, SEPARATORS, Dialect, Table, find_table, read_table, utf8_bytes
@@ -23,6 +24,7 @@ NODE, LINK, _MEANING = "node", "linked", "The two are linked."
 _EXTRAS = ("split", "time", "weight")
 _SOURCE, _TARGET = "source|src|from|head|start", "target|dst|dest|destination|to|tail|end"
 _ROLE = re.compile(rf"^(?:{_SOURCE}|{_TARGET})|(?:node)?(?:id)?(?:[12]|(?<= )[ab])?$")
+_WEIGHT = re.compile(r"\d{0,3}[.,]\d+(e-\d+)?|\de-\d+")  # too small for a year, and no id or code
 _HEADER = re.compile(
     rf"(?:{_SOURCE}|{_TARGET}|node|user|item|customer|product) ?(?:node)? ?(?:id)?|.* id|id|node ?[12ab]"
 )
@@ -74,7 +76,10 @@ def _read_arrays(path: Path, split: int) -> Graph:
             part[masks[split].astype(bool)] = side
     # A node outside every mask must not become a training node, as an empty `split` cell would.
     known = ((part != UNSET) | (part == UNSET).all()) & (labels == labels)
-    known &= labels >= 0 if labels.dtype.kind == "i" else True
+    if labels.dtype.kind == "U":
+        known &= ~np.isin(labels, ["", *NULL_MARKERS])
+    elif (labels[known] % 1 == 0).all() if labels.dtype.kind == "f" else labels.dtype.kind == "i":
+        known &= labels >= 0
     names, code = np.unique(labels[known], return_inverse=True)
     label = np.full(size, -1)
     label[known] = code
@@ -85,9 +90,8 @@ def _read_arrays(path: Path, split: int) -> Graph:
     )
     edges = Edges.of(ends[:, 0], np.zeros(len(ends)), ends[:, 1])
     table = (Relation(name=LINK, description=_MEANING, symmetric=True),)
-    graph = Graph(
-        path.stem, nodes, edges, edges[:0], table, tuple(Label(NODE, str(n), str(n)) for n in names), label, part
-    )
+    classes = tuple(Label(NODE, name, name) for name in map(canonical_label, map(str, names)))
+    graph = Graph(path.stem, nodes, edges, edges[:0], table, classes, label, part)
     return graph.with_edges(merge_repeats(graph, edges))
 
 
@@ -104,14 +108,13 @@ def _read_list(path: Path) -> tuple[Table, list[str]]:
         table = read_table(path, dialect.names, _EXTRAS, replace(dialect, names=()) if headed else dialect)
     table = replace(
         table, columns={name.casefold() if name.casefold() in _EXTRAS else name: c for name, c in table.columns.items()}
-    )
+    ).renamed(EDGE_SYNONYMS)
     names = [name for name in table.columns if name not in _EXTRAS]
     named = [[name for name in names if re.match(rf"(?:{end})( id)?$", _spaced(name))] for end in (_SOURCE, _TARGET)]
-    if all(named):
-        return table, [named[0][0], named[1][0]]
-    if len(names) < 2:
+    ends = [named[0][0], named[1][0]] if all(named) else names[:2]
+    if len(ends) < 2:
         raise InputError(f"{path} has no two columns of ids. Name them source and target.")
-    return table, names[:2]
+    return replace(table, columns=table.columns | {name: read_keys(table.columns[name]) for name in ends}), ends
 
 
 def _dialect(path: Path) -> tuple[Dialect, bool]:
@@ -134,19 +137,22 @@ def _dialect(path: Path) -> tuple[Dialect, bool]:
         raise InputError(f"{path} holds no edges. Write two ids on each line.")
     width = Counter(map(len, rows.values())).most_common(1)[0][0]
     (number, first), *rest = ((n, cells) for n, cells in rows.items() if len(cells) == width)
-    below = {cell for _, cells in rest for cell in cells[:2]}
+    weighted = width == 3 and all(_WEIGHT.fullmatch(cells[2]) for cells in rows.values() if len(cells) == width)
+    first = [canonical_label(cell) for cell in first]
+    below = {canonical_label(cell) for _, cells in rest for cell in cells[:2]}
     digits = [any(map(str.isdigit, cell)) for cell in first[:2]]
     named = sum(bool(_HEADER.fullmatch(_spaced(cell))) for cell in first) > 1
     numbered = bool(below) and all(any(map(str.isdigit, cell)) for cell in below)
     worded = all(map(str.isdigit, below)) and not any(map(str.isdigit, first[:2])) if below else False
     if not below & set(first[:2]) and (named or worded or (numbered and not any(digits))):
         return Dialect(separator=separator, names=[name for name in first if name]), True
-    if sum(map(bool, first)) > 2 or not (below & set(first[:2]) or all(digits)):
+    if sum(map(bool, first)) > 2 + weighted or not (below & set(first[:2]) or all(digits)):
         raise InputError(
             f"{path}, line {number + 1}: it is not clear what the columns of {first} are, or whether that is a header. "
             f"Start the file with a header such as source,target or user,item; then weight, time or split, if any."
         )
-    return Dialect(separator=separator, names=["source", "target", *[""] * (width - 2)], header_line=number), False
+    names = ["source", "target", *(["weight"] if weighted else [""] * (width - 2))]
+    return Dialect(separator=separator, names=names, header_line=number), False
 
 
 def _from_lists(path: Path, files: dict[str, Path]) -> Graph:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from higpt_kit.arrays import Array, find, hash_texts
 from higpt_kit.graph.relations import HeldOut, Relation
 from higpt_kit.graph.tables import Table
-from higpt_kit.graph.text import fold, short_name, words
+from higpt_kit.graph.text import fold, name_in, words
 
 SPLITS = ("train", "valid", "test")
 TRAIN, VALID, TEST = range(3)
@@ -33,6 +33,7 @@ class Nodes:
     # Each [nodes], empty where a node has none. Nodes that are added later may lie past the end.
     names: Sequence[str] = ()
     aliases: Sequence[tuple[str, ...]] = ()
+    titled: frozenset[str] = frozenset()  # the types whose texts are bare titles, which names keep whole
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -70,7 +71,8 @@ class Nodes:
 
     def name(self, node: int) -> str:
         given = self.names[node] if node < len(self.names) else ""
-        return given or short_name(self.text[node]) or " ".join(self.key(node))
+        titled = self.types[self.type[node]] in self.titled
+        return given or name_in(self.text[node], titled) or " ".join(self.key(node))
 
     def take(self, rows: Array) -> Self:
         """Those nodes, in that order."""

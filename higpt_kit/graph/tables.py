@@ -2,8 +2,9 @@
 
 import csv
 import io
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import islice
@@ -79,6 +80,15 @@ class Table:
         more = _more(self.lines(rows[:6]), len(rows))
         raise InputError(f"{self.where(int(rows[0]))}: {cause}{more}")
 
+    def renamed(self, synonyms: Mapping[str, Sequence[str]]) -> Self:
+        """Where the table lacks one of these columns, the first that has one of its other names becomes it."""
+        headers = {squeezed(header): header for header in self.columns}
+        names = {}
+        for name, others in synonyms.items():
+            if name not in self.columns and (found := [headers[other] for other in others if other in headers]):
+                names[found[0]] = name
+        return replace(self, columns={names.get(header, header): cells for header, cells in self.columns.items()})
+
     def codes(self, name: str) -> tuple[list[str], Array]:
         """A column's distinct values, sorted, and each row's index into them. An absent column is all empty."""
         if name not in self.columns:
@@ -121,10 +131,14 @@ def read_table(
 
 
 def from_arrow(path: Path, raw: pa.Table, required: Sequence[str], optional: Sequence[str]) -> Table:
-    names = [_canonical(name, [*required, *optional]) for name in raw.column_names]
+    names = _canonical(raw.column_names, [*required, *optional])
     _require(str(path), names, required)
     columns = {}
     for name, column in zip(names, raw.columns, strict=True):
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        if name == "aliases" and (pa.types.is_list(column.type) or pa.types.is_large_list(column.type)):
+            column = pa.chunked_array([[join_aliases(each) for each in column.to_pylist()]], pa.string())
         if pa.types.is_floating(column.type):  # whole numbers that a missing value turned into floats
             column = pc.if_else(pc.is_nan(column), None, column)
             if pc.all(pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))).as_py():
@@ -138,12 +152,19 @@ def from_arrow(path: Path, raw: pa.Table, required: Sequence[str], optional: Seq
     return Table(path, columns)
 
 
-def _canonical(header: str, known: Sequence[str]) -> str:
-    def squeezed(name: str) -> str:
-        return re.sub(r"[\W_]", "", name.casefold())
+def join_aliases(aliases: Sequence[str | None] | None) -> str:
+    return "|".join(str(alias) for alias in (() if aliases is None else aliases) if alias)
 
-    header = header.strip()
-    return header if header in known else next((name for name in known if squeezed(name) == squeezed(header)), header)
+
+def squeezed(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _canonical(headers: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Each header, as the known name that it spells, unless another header is exactly that name."""
+    headers = [header.strip() for header in headers]
+    lacking = {squeezed(name): name for name in reversed(known) if name not in headers}
+    return [header if header in known else lacking.get(squeezed(header), header) for header in headers]
 
 
 def _require(place: str, names: Sequence[str], required: Sequence[str]) -> None:
@@ -156,7 +177,9 @@ def _require(place: str, names: Sequence[str], required: Sequence[str]) -> None:
 
 def utf8_bytes(path: Path, dialect: Dialect) -> bytes:
     with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
-        data = decode(stream.read(), path, dialect.encoding).encode()
+        data = stream.read()
+    encoding = json.detect_encoding(data) if dialect.encoding == "utf-8" else dialect.encoding
+    data = decode(data, path, encoding.removesuffix("-sig")).encode()
     if dialect.separator == " " and any(gap in data for gap in (b"\t", b"  ", b" \n", b" \r", b"\n ")):
         return b"\n".join(b" ".join(line.split()) for line in data.splitlines())
     return data
@@ -173,7 +196,7 @@ def _find_header(path: Path, data: bytes, required: Sequence[str], optional: Seq
         for separator in stated.separator or SEPARATORS:
             cells = next(csv.reader([line.decode(errors="replace")], delimiter=separator, skipinitialspace=True), [])
             if not stated.names:
-                names = [_canonical(header, [*required, *optional]) for header in cells]
+                names = _canonical(cells, [*required, *optional])
                 if (count := len(set(required) & set(names))) > most:
                     best, most = replace(stated, separator=separator, names=names, header_line=number), count
             elif len(cells) == len(stated.names) and most < 0:

@@ -2,8 +2,11 @@
 
 import html
 import re
+from collections.abc import Sequence
 
 MAX_CHARACTERS = 4096  # more than the 256 tokens that the encoder reads
+MAX_TITLE = 150  # characters
+_FEW = 0.2
 
 # Only real HTML tags go, so that `List<String>` and `a < b` survive.
 _TAGS = (
@@ -14,6 +17,8 @@ _MARKUP = re.compile(
     rf"<(script|style)\b[^<>]*>.*?</\1>|<!--.*?-->|</?(?:{_TAGS})(?:\s+[\w:-]+\s*=[^<>]*)?\s*/?>", re.I | re.S
 )
 _ENTITY = re.compile(r"&#?\w+;")
+_BREAK = re.compile(r"[:;,(：；，（。]|(?<=\w\w\w)\. | - ")
+_MINOR_WORDS = frozenset("a an and as at by de for from in into la le of on or the to vs with".split())  # noqa: SIM905
 
 
 def clean(text: str) -> str:
@@ -32,8 +37,34 @@ def words(name: str) -> str:
 
 
 def short_name(text: str) -> str:
-    """What a node is called: its text up to the first break."""
-    return re.split(r"[:;,(：；，（。]|(?<=\w\w\w)\. | - ", text, maxsplit=1)[0].strip()[:60] or text[:60]
+    """A text up to its first break."""
+    return _BREAK.split(text, maxsplit=1)[0].strip()[:60] or text[:60]
+
+
+def _is_title_case(text: str) -> bool:
+    """Whether capitals or digits start every part between breaks, and every word but the minor ones."""
+    parts = [re.findall(r"\w[\w'’-]*", part) for part in _BREAK.split(text)]
+    stressed = [word for part in parts for at, word in enumerate(part) if at == 0 or word not in _MINOR_WORDS]
+    return all(word[0].isupper() or word[0].isdigit() for word in stressed)
+
+
+def are_titles(texts: Sequence[str]) -> bool:
+    """Whether these texts are bare titles: few have a break, or the title mostly goes on after it."""
+    tails = [parts[1] for text in texts if len(parts := _BREAK.split(text, maxsplit=1)) > 1]
+    descriptions = sum(not _is_title_case(tail) for tail in tails)
+    return descriptions < max(len(tails) / 2, len(texts) * _FEW)
+
+
+def name_in(text: str, titled: bool = False) -> str:
+    """What a node with this text is called. `titled` says that the texts of its type are bare titles."""
+    if titled and len(text) <= MAX_TITLE:
+        return text
+    # A break inside a title is none: "Harbour: The Return: a film", "10,000 Steps: a film".
+    for colon in re.finditer(": ", text[:MAX_TITLE]):
+        title = text[: colon.start()]
+        if text[colon.end() :][:1].islower() and _is_title_case(title):
+            return title
+    return short_name(text)
 
 
 def fold(text: str) -> str:

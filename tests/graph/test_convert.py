@@ -57,3 +57,20 @@ def test_frames_with_numbers_gaps_and_faults():
     assert (graph.nodes.text, graph.labels[0].name, len(graph.labels), len(graph.edges)) == (["x", ""], "1", 1, 1)
     with pytest.raises(InputError, match="edges, row 1: the source '5'"):
         from_frames(nodes, edges.assign(source_id=5), {"r": "Words."})
+
+
+def test_names_aliases_and_label_times_pass_through_hetero_data():
+    data = HeteroData()
+    data["a"].num_nodes = 2
+    data["a"].y = torch.tensor([[1.0], [torch.nan]])
+    data["a"].name = ["Harbour: The End", None]
+    data["a"].aliases = [["Harbour 3", "The End"], []]
+    data["a"].label_time = torch.tensor([3.0, torch.nan])
+    data["b"].num_nodes = 1
+    data["a", "owns", "b"].edge_index = torch.tensor([[0], [0]])
+    graph = from_hetero_data(data, {"owns": "Has."})
+    assert graph.nodes.names == ["Harbour: The End", "", ""]
+    assert graph.nodes.aliases == [("Harbour 3", "The End"), (), ()]
+    assert graph.nodes.label_time[0] == 3
+    assert [label.name for label in graph.labels] == ["1"]
+    assert_same(graph, from_hetero_data(to_hetero_data(graph)))

@@ -1,5 +1,6 @@
 """An outside model's predictions, from a file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from higpt_kit.arrays import Array
 from higpt_kit.classic.nodes.problem import Problem
 from higpt_kit.classic.nodes.suite import Outcome
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.cells import read_numbers
+from higpt_kit.graph.cells import canonical_label, read_numbers
 from higpt_kit.graph.node_lists import nodes_in
 from higpt_kit.graph.store import TEST
 from higpt_kit.graph.tables import Table, read_table
@@ -24,6 +25,7 @@ def _scores(table: Table, classes: list[str]) -> Array:
     if not classes:
         return read_numbers(table, name)[:, None]
     values, code = table.codes(name)
+    values = [canonical_label(value) for value in values]
     known = {each.casefold(): index for index, each in enumerate(classes)}
     for index, value in enumerate(values):
         if value.casefold() not in known:
@@ -34,6 +36,8 @@ def _scores(table: Table, classes: list[str]) -> Array:
 def read_predictions(path: Path, problem: Problem) -> Outcome:
     """The file must cover every test node. Its name is the row's."""
     table = read_table(path, ["id"], ["type", "prediction", "answer", "score", *problem.classes])
+    classes = {name: canonical_label(name) for name in table.columns if canonical_label(name) in problem.classes}
+    table = replace(table, columns={classes.get(name, name): cells for name, cells in table.columns.items()})
     graph, asked = problem.graph, problem.asked[TEST]
     nodes = nodes_in(table, graph.nodes, graph.name, graph.nodes.key(asked[0])[0])
     if (repeated := np.bincount(nodes, minlength=1)[nodes] > 1).any():

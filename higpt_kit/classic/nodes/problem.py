@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +11,10 @@ from higpt_kit.arrays import Array, rank_in_group, uniform
 from higpt_kit.classic.columns import Category, read_column
 from higpt_kit.classic.settings import BaselineSettings
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.cells import looks_like
+from higpt_kit.graph.cells import looks_like, read_labels
 from higpt_kit.graph.splits import assign, split_labels
 from higpt_kit.graph.store import SPLITS, TEST, TRAIN, UNSET, VALID, Graph
+from higpt_kit.graph.tables import Table
 from higpt_kit.tasks import metrics
 from higpt_kit.tasks.metrics import Metric
 
@@ -71,6 +73,9 @@ def _values(graph: Graph, settings: BaselineSettings) -> tuple[Array, Array | Ca
         cells = pa.chunked_array([Category([label.name for label in graph.labels], graph.label).cells().fill_null("")])
     elif (cells := nodes.features.get(name)) is None:
         raise InputError(f"target: {graph.name} has no column {name!r}. {suggest(name, ['label', *nodes.features])}")
+    else:
+        column = Table(Path("nodes"), {name: cells.cast(pa.string()).fill_null("")})
+        cells = pa.chunked_array([Category(*read_labels(column, name)).cells().fill_null("")])
     category = read_column(nodes, name, cells, categorical=True)
     assert isinstance(category, Category)
     counts = np.bincount(nodes.type[category.code >= 0], minlength=len(nodes.types))
@@ -86,9 +91,7 @@ def _values(graph: Graph, settings: BaselineSettings) -> tuple[Array, Array | Ca
     values = [category.values[index] for index in np.unique(category.code[own])]
     quantities = looks_like(values[:2000]) == "number" and len(values) > 2 and name not in settings.nfa.categorical
     if name == "label":
-        quantities &= len(values) > _FEW_VALUES or not all(
-            value.lstrip("-").removesuffix(".0").isdigit() for value in values
-        )
+        quantities &= len(values) > _FEW_VALUES or not all(value.lstrip("-").isdigit() for value in values)
     if settings.task == "classification" or (settings.task == "auto" and not quantities):
         return own, category
     numbers = read_column(

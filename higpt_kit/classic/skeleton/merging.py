@@ -32,7 +32,20 @@ def merged_nodes(
     found = {name: pa.array(part, from_pandas=True) for name, part in zip(columns.names, numbers.T, strict=True)}
     found |= {name: _usual(each, leaders, members, is_group) for name, each in columns.categories.items()}
     features = {name: pa.chunked_array([found[name]]) for name in nodes.features}
-    return Nodes(ids, nodes.types, nodes.type[leaders], text, time, features)
+    kept = nodes.take(leaders)
+    names = list(kept.names or [""] * len(leaders))
+    for row in np.flatnonzero(~is_group & (np.diff(members.indptr) > 1)).tolist():
+        names[row] = kept.name(row)  # its text now goes on with that of the nodes folded into it
+    return replace(
+        kept,
+        ids=ids,
+        text=text,
+        time=time,
+        features=features,
+        names=["" if group else name for name, group in zip(names, is_group, strict=True)],
+        aliases=[() if is_group[row] else each for row, each in enumerate(kept.aliases)],
+        label_time=None if kept.label_time is None else np.where(is_group, np.nan, kept.label_time),
+    )
 
 
 def _usual(category: Category, leaders: Array, members: sparse.csr_array, is_group: Array) -> pa.Array:

@@ -1,13 +1,10 @@
 """Running a mapping. Every row is imported or accounted for."""
 
-import shutil
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import urlopen
 
 import numpy as np
 import pyarrow as pa
@@ -17,16 +14,26 @@ import pyarrow.parquet
 from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.files import atomic, write_json, write_lines, write_text
+from higpt_kit.graph.cells import find_keys, is_null, read_keys
 from higpt_kit.graph.drafting import draft_table
-from higpt_kit.graph.folder import EDGE_COLUMNS, NODE_COLUMNS, assemble
-from higpt_kit.graph.importing.columns import fill, matches, standard_splits, standard_times, standard_weights
-from higpt_kit.graph.importing.mapping import EdgeRule, Mapping, NodeRule, Rule
+from higpt_kit.graph.folder import ACCOUNT, EDGE_COLUMNS, NODE_COLUMNS, assemble
+from higpt_kit.graph.importing.columns import (
+    fill,
+    matches,
+    standard_aliases,
+    standard_labels,
+    standard_splits,
+    standard_times,
+    standard_weights,
+)
+from higpt_kit.graph.importing.download import download, is_url
+from higpt_kit.graph.importing.mapping import EdgeRule, Join, Mapping, NodeRule, Rule
 from higpt_kit.graph.relations import UNFINISHED, RelationTable
 from higpt_kit.graph.summary import summarise
-from higpt_kit.graph.tables import Dialect, Table, read_table
+from higpt_kit.graph.tables import Dialect, Table, read_table, squeezed
 from higpt_kit.yamlfile import Document, dump_yaml, read_yaml
 
-SET_ASIDE, ACCOUNT = "set_aside.jsonl", "import.json"
+SET_ASIDE = "set_aside.jsonl"
 
 
 def import_graph(path: Path, out: Path, data: str | None = None) -> dict[str, Any]:
@@ -75,15 +82,11 @@ def _as_table(name: str, rows: pa.Table) -> Table:
     return Table(Path(f"the imported {name}"), dict(zip(rows.column_names, rows.columns, strict=True)))
 
 
-def _is_url(text: str) -> bool:
-    return urlsplit(text).scheme in ("http", "https")
-
-
 class Importer:
     def __init__(self, document: Document, mapping: Mapping, home: Path, data: str | None, downloads: Path) -> None:
         self.document, self.mapping, self.downloads = document, mapping, downloads
         base = mapping.base or "."
-        self.base = data or (base if _is_url(base) else str(home / Path(base).expanduser()))
+        self.base = data or (base if is_url(base) else str(home / Path(base).expanduser()))
         self.steps: list[dict[str, Any]] = []
         self.aside: list[dict[str, Any]] = []
         self.ids: dict[str, pa.ChunkedArray] = {}  # by node type
@@ -102,22 +105,10 @@ class Importer:
 
     def _fetch(self, name: str) -> Path:
         path = self.mapping.tables[name].path
-        if not _is_url(path) and not _is_url(self.base):
+        if not is_url(path) and not is_url(self.base):
             return Path(self.base) / Path(path).expanduser()
-        url = path if _is_url(path) else f"{self.base.rstrip('/')}/{path}"
-        local = self.downloads / str(list(self.mapping.tables).index(name)) / (Path(urlsplit(url).path).name or "table")
-        local.parent.mkdir()
-        try:
-            with urlopen(url, timeout=60) as response, local.open("wb") as file:
-                shutil.copyfileobj(response, file)
-                if response.length:
-                    raise OSError("the download was cut short")
-        except OSError as error:
-            raise InputError(
-                f"{self.document.where('tables', name)}: {url} can't be fetched ({error}). "
-                f"Download it and give --data DIR."
-            ) from None
-        return local
+        url = path if is_url(path) else f"{self.base.rstrip('/')}/{path}"
+        return download(url, self.downloads / str(list(self.mapping.tables).index(name)))
 
     def _read(self, name: str, columns: list[str]) -> Table:
         source, mapping = self.mapping.tables[name], self.mapping
@@ -130,10 +121,10 @@ class Importer:
             source.overflow,
             source.bad_rows == "set_aside",
         )
+        required = list(dict.fromkeys([*columns, *filter(None, [source.overflow])]))
+        keys = [join.on for rule in mapping.nodes if rule.table == name for join in rule.join]
         try:
-            table = read_table(
-                self._fetch(name), list(dict.fromkeys([*columns, *filter(None, [source.overflow])])), dialect=dialect
-            )
+            table = read_table(self._fetch(name), required, keys, dialect)
         except InputError as error:
             remedy = " Or give the table `overflow: COLUMN`, or `bad_rows: set_aside`." * (
                 " fields, but " in str(error)
@@ -171,26 +162,22 @@ class Importer:
             }
         )
 
-    def _selected(self, rule: Rule, table: Table) -> Table:
-        if rule.time:  # before any filter, as the whole column shows whether day or month comes first
-            table = replace(table, columns=table.columns | {rule.time: standard_times(table, rule.time)})
-        return (
-            table[reduce(np.logical_and, (matches(table, condition) for condition in rule.where))]
-            if rule.where
-            else table
-        )
-
-    def _timing(self, rule: Rule, table: Table) -> dict[str, Any]:
-        found = {"time": table.columns[rule.time]} if rule.time else {}
-        return found | ({"split": standard_splits(table, rule.split)} if rule.split else {})
+    def _selected(self, rule: Rule, table: Table) -> tuple[Table, dict[str, pa.Array]]:
+        """The rows that the rule takes, and its columns of times and splits for them."""
+        kept = reduce(np.logical_and, (matches(table, each) for each in rule.where), np.ones(len(table), bool))
+        named = {"time": rule.time, "label_time": rule.label_time if isinstance(rule, NodeRule) else None}
+        # Read before any filter, as the whole column shows whether day or month comes first.
+        times = {name: standard_times(table, column).filter(kept) for name, column in named.items() if column}
+        return (table[kept] if rule.where else table), times
 
     def nodes(self) -> pa.Table:
         return _stack([self._nodes(rule, ("nodes", index)) for index, rule in enumerate(self.mapping.nodes)])
 
     def _nodes(self, rule: NodeRule, key: tuple[str, int]) -> pa.Table:
-        whole = self._joined(rule)
-        table = self._selected(rule, whole)
-        ids, earlier = table.columns[rule.id], self.ids.get(rule.type, pa.chunked_array([], pa.string()))
+        whole = self._joined(rule, key)
+        table, times = self._selected(rule, whole)
+        ids = read_keys(table.columns[rule.id])
+        earlier = self.ids.get(rule.type, pa.chunked_array([], pa.string()))
         empty, repeated = _is(ids, ""), _repeats(ids) | pc.is_in(ids, earlier).to_numpy()
         if not rule.distinct and (empty | repeated).any():
             cause = f"the id {table.cell(rule.id, int((empty | repeated).argmax()))!r} is empty or repeated."
@@ -200,22 +187,33 @@ class Importer:
                 f"true` at {self.document.where(*key)}.",
             )
         rest = {"filtered out": len(whole) - len(table), "no id": empty.sum(), "repeated id": (repeated & ~empty).sum()}
-        table = table[~(empty | repeated)]
-        self.ids[rule.type] = pa.chunked_array([*earlier.chunks, *table.columns[rule.id].chunks], pa.string())
+        kept = ~(empty | repeated)
+        table = table[kept]
+        ids = ids.filter(kept)
+        self.ids[rule.type] = pa.chunked_array([*earlier.chunks, *ids.chunks], pa.string())
         self._count(rule.table, f"{rule.type} nodes", len(whole), len(table), rest)
-        text = pc.utf8_ltrim(fill(table, rule.text or ""), ".,;: ")
-        columns = {"id": table.columns[rule.id], "type": pa.repeat(rule.type, len(table)), "text": text} | self._timing(
-            rule, table
-        )
-        reserved = (*NODE_COLUMNS[0], *NODE_COLUMNS[1])
-        columns |= {
-            f"{name} value" if name.lower() in reserved else name: table.columns[name] for name in rule.features
-        }
-        return pa.table(columns | ({"label": table.columns[rule.label]} if rule.label else {}))
+        columns = {"id": ids, "type": pa.repeat(rule.type, len(table))} | self._described(rule, table)
+        return pa.table(columns | {name: cells.filter(kept) for name, cells in times.items()})
 
-    def _joined(self, rule: NodeRule) -> Table:
+    def _described(self, rule: NodeRule, table: Table) -> dict[str, Any]:
+        """A node rule's columns of words, labels and features."""
+        columns = {"text": pc.utf8_ltrim(fill(table, rule.text or rule.name or ""), ".,;: ")}
+        if rule.name:
+            columns["name"] = fill(table, rule.name)
+        if rule.aliases:
+            columns["aliases"] = standard_aliases(table, rule.aliases)
+        if rule.label:
+            columns["label"] = standard_labels(table, rule.label, self.mapping.labels.get(rule.type, {}))
+        if rule.split:
+            columns["split"] = standard_splits(table, rule.split)
+        reserved = {squeezed(name) for names in NODE_COLUMNS for name in names}
+        for name in rule.features:
+            columns[f"{name} value" if squeezed(name) in reserved else name] = table.columns[name]
+        return columns
+
+    def _joined(self, rule: NodeRule, key: tuple[str, int]) -> Table:
         table = self.tables[rule.table]
-        for join in rule.join:
+        for index, join in enumerate(rule.join):
             side = self.tables[join.table]
             if (repeated := _repeats(side.columns[join.on])).any():
                 side.refuse(
@@ -223,7 +221,8 @@ class Importer:
                     f"{side.cell(join.on, int(repeated.argmax()))!r} is there twice, so its text is "
                     f"ambiguous. Keep one.",
                 )
-            at = pc.index_in(table.columns[rule.id], side.columns[join.on])
+            found = _side_rows(table, side, rule, join, self.document.where(*key, "join", index))
+            at = pa.array(found, mask=found < 0)
             table = replace(
                 table,
                 columns=table.columns | {name: pc.fill_null(side.columns[name].take(at), "") for name in join.take},
@@ -242,15 +241,12 @@ class Importer:
                 raise InputError(
                     f"{self.document.where(*key, side)}: no node rule makes {end.type!r}. {suggest(end.type, self.ids)}"
                 )
-        table = self._selected(rule, whole)
-        empty = (
-            _is(table.columns[rule.source.id], "")
-            | _is(table.columns[rule.target.id], "")
-            | _is(fill(table, rule.relation), "")
-        )
-        strange = {
-            side: ~empty & ~pc.is_in(table.columns[end.id], self.ids[end.type]).to_numpy() for side, end in ends.items()
-        }
+        table, times = self._selected(rule, whole)
+        found = {side: find_keys(table.columns[end.id], self.ids[end.type]) for side, end in ends.items()}
+        empty = _is(fill(table, rule.relation), "")
+        for side, end in ends.items():
+            empty = empty | (found[side] < 0) & is_null(table.columns[end.id])
+        strange = {side: ~empty & (found[side] < 0) for side in ends}
         unknown = strange["source"] | strange["target"]
         if unknown.any() and rule.unknown_ends == "stop":
             end = ends["source" if strange["source"][unknown.argmax()] else "target"]
@@ -276,23 +272,33 @@ class Importer:
             "empty end": empty.sum(),
             "set aside: unknown end": unknown.sum(),
         }
-        table = table[~(empty | unknown)] if (empty | unknown).any() else table
+        kept = ~(empty | unknown)
+        table = table if kept.all() else table[kept]
         self._count(rule.table, f"{rule.relation} edges", len(whole), len(table), rest)
         names, code = replace(table, columns={"relation": fill(table, rule.relation)}).codes("relation")
         relation = pa.array([self.mapping.rename.get(name, name) for name in names], pa.string()).take(code)
         kinds = [pa.repeat(end.type, len(table)) for end in ends.values()]
-        columns = dict(
-            zip(
-                EDGE_COLUMNS[0],
-                [kinds[0], relation, kinds[1], *(table.columns[end.id] for end in ends.values())],
-                strict=True,
-            )
+        ids = [self.ids[end.type].take(found[side][kept]) for side, end in ends.items()]
+        columns = dict(zip(EDGE_COLUMNS[0], [kinds[0], relation, kinds[1], *ids], strict=True))
+        columns |= {name: cells.filter(kept) for name, cells in times.items()}
+        if rule.split:
+            columns["split"] = standard_splits(table, rule.split)
+        if rule.weight:
+            columns["weight"] = standard_weights(table, rule.weight)
+        return pa.table(columns)
+
+
+def _side_rows(table: Table, side: Table, rule: NodeRule, join: Join, place: str) -> Array:
+    """[rows]: the side file's row for each, or -1. Without `by`, the key is the id or the column named as `on` is."""
+    names = [join.by] if join.by else [name for name in (rule.id, join.on) if name in table.columns]
+    readings = [find_keys(table.columns[name], side.columns[join.on]) for name in names]
+    first, *other = [found for found in readings if (found >= 0).any()] or readings[:1]
+    if other and (first != other[0]).any():
+        raise InputError(
+            f"{place}: {join.on} of {join.table} could be matched to {names[1]} of {rule.table}, as a foreign key, or "
+            f"to the id, {names[0]}, and the results differ. Add `by: {names[1]}` or `by: {names[0]}` to the join."
         )
-        return pa.table(
-            columns
-            | self._timing(rule, table)
-            | ({"weight": standard_weights(table, rule.weight)} if rule.weight else {})
-        )
+    return first
 
 
 def _is(column: pa.ChunkedArray, value: str) -> Array:

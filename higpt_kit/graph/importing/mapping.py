@@ -4,7 +4,7 @@ import codecs
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from higpt_kit.graph.relations import Entry, Names, as_list
 from higpt_kit.yamlfile import Strict
@@ -71,10 +71,11 @@ class Rule(Strict):
 
 
 class Join(Strict):
-    """A side file, whose columns the text may use."""
+    """A side file, whose columns the rule may use. Its column `on` is matched to the rule's column `by`."""
 
     table: str
     on: str
+    by: str | None = None
     take: Names
 
 
@@ -82,14 +83,25 @@ class NodeRule(Rule):
     type: str
     id: str
     text: str | None = None
+    name: str | None = None
+    aliases: Names = ()
     label: str | None = None
+    label_time: str | None = None
     features: Names = ()
     join: Annotated[tuple[Join, ...], BeforeValidator(lambda given: [given] if isinstance(given, dict) else given)] = ()
     distinct: bool = False
 
+    @field_validator("name")
+    @classmethod
+    def _template(cls, name: str | None) -> str | None:
+        """A name without braces is a column's."""
+        return name if name is None or SLOT.search(name) else f"{{{name}}}"
+
     def columns(self) -> list[str]:
         joined = {name for join in self.join for name in join.take}
-        own = [self.id, *SLOT.findall(self.text or ""), *self.features, *filter(None, [self.label]), *super().columns()]
+        named = filter(None, [self.label, self.label_time, *(join.by for join in self.join)])
+        slots = [name for template in (self.text, self.name) for name in SLOT.findall(template or "")]
+        own = [self.id, *slots, *self.aliases, *self.features, *named, *super().columns()]
         return [name for name in own if name not in joined]
 
 
