@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from hashlib import blake2b, file_digest
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from higpt_kit import __version__
 from higpt_kit.arrays import Array
-from higpt_kit.files import atomic, remove
+from higpt_kit.files import SCRATCH_PREFIX, atomic, remove
 from higpt_kit.progress import log
 
 LARGE = 16 << 20  # from which mapping pays: bytes of a file, or numbers in an array
@@ -37,14 +38,12 @@ def mapped(size: int, inputs: Callable[[], Iterable[bytes]], build: Callable[[],
     folder = root / digest.hexdigest()
     try:
         root.mkdir(parents=True, exist_ok=True)
-        with FileLock(root / "lock"):
+        with FileLock(_lock_of(folder)):  # only a job that wants these very arrays waits
             try:
                 return _open(folder)
             except OSError, ValueError, EOFError:  # absent or cut short
                 built = build()
-            others = [path for path in root.iterdir() if path.is_dir() and path != folder]
-            for old in [folder, *sorted(others, key=lambda path: -path.stat().st_mtime)[_KEPT - 1 :]]:
-                remove(old)
+            _make_room(folder)
             with atomic(folder) as scratch:
                 scratch.mkdir()
                 for name, values in built.items():
@@ -54,6 +53,21 @@ def mapped(size: int, inputs: Callable[[], Iterable[bytes]], build: Callable[[],
     except OSError as error:
         log.warning("%s can't be written (%s), so the arrays stay in memory.", root, error)
         return built or build()
+
+
+def _lock_of(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.lock")
+
+
+def _make_room(folder: Path) -> None:
+    """Remove what is left of `folder`, and the sets used longest ago, unless a job is opening or building them."""
+    with FileLock(folder.with_name("eviction.lock")):
+        remove(folder)
+        sets = [path for path in folder.parent.iterdir() if path.is_dir() and not path.name.startswith(SCRATCH_PREFIX)]
+        for old in sorted(sets, key=lambda path: -path.stat().st_mtime)[_KEPT - 1 :]:
+            with suppress(Timeout), FileLock(_lock_of(old), blocking=False):
+                remove(old)
+                remove(_lock_of(old))
 
 
 def _open(folder: Path) -> dict[str, Array]:

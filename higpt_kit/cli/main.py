@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -61,4 +62,6 @@ def _quieten() -> None:
 
 
 def main(*command: str) -> NoReturn:
+    # By default SIGTERM ends the process on the spot. As an exception, it lets each block clear its scratch files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.exit(run([*command, *sys.argv[1:]]))
