@@ -102,6 +102,7 @@ LinkBaseline = Literal["popularity", "resource_allocation", "lightgcn", "graphsa
 
 
 class EmbedSettings(XGCNSettings):
+    relation: str | None = None
     seed: Seed = 0
     seconds: PositiveFloat = 300
     k: Annotated[tuple[PositiveInt, ...], Listed, Field(min_length=1)] = (20,)

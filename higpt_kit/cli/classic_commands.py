@@ -86,5 +86,5 @@ def run_recommend(args: Namespace) -> None:
     if args.type and not args.node:
         raise InputError("--type says what type the --node ids have. Name some nodes too.")
     named = [(args.type, name) if args.type else name for name in args.node or ()]
-    sources = embeddings.find(named, "--type") if named else None
-    _write(embeddings.recommendations(sources, args.k), args)
+    sources = embeddings.find(named, "--type", args.relation) if named else None
+    _write(embeddings.recommendations(sources, args.k, args.relation), args)

@@ -1,4 +1,6 @@
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from higpt_kit import Embeddings, InputError, embed
+from higpt_kit import Embeddings, InputError, embed, read_graph
 from higpt_kit.classic.fitting import Fitted
 from higpt_kit.classic.links.baselines import resource_allocation
 from higpt_kit.classic.links.holdout import hold_out
@@ -16,9 +18,10 @@ from higpt_kit.classic.links.scoring import retrieval, sampled_recall
 from higpt_kit.classic.links.xgcn import XGCN
 from higpt_kit.classic.settings import XGCNSettings
 from higpt_kit.graph.store import Nodes
-from tests.helpers import communities, plain_graph
+from tests.helpers import communities, plain_graph, write_graph
 
 QUICK = {"hidden": 64, "width": 16, "epochs": 40, "learning_rate": 0.01}
+STORED = Path(__file__).parents[1] / "stored_embeddings"
 
 
 @given(st.integers(0, 99))
@@ -108,3 +111,98 @@ def test_an_id_of_two_types_needs_the_flag(higpt, tmp_path):
     assert "as in --type shop" in higpt("recommend", tmp_path / "e", "--node", "1")[2]
     out = higpt("recommend", tmp_path / "e", "--node", "1", "--type", "user")[1]
     assert {json.loads(line)["type"] for line in out.splitlines()} == {"user"}
+
+
+@pytest.fixture(scope="module")
+def films(tmp_path_factory):
+    """A node's group is its id modulo 4. Users like their own group's films, and dislike the next group's."""
+    rng = np.random.default_rng(0)
+    sizes = {"user": 80, "film": 120, "tag": 24}
+    nodes = [{"id": number, "type": kind, "text": ""} for kind, size in sizes.items() for number in range(size)]
+    relations = {
+        "likes": ("user", "film", 12, 0),
+        "dislikes": ("user", "film", 8, 1),
+        "tagged": ("film", "tag", 3, 0),
+    }
+    edges = [
+        {"source_type": source, "relation": name, "target_type": target, "source_id": node, "target_id": other}
+        for name, (source, target, count, shift) in relations.items()
+        for node in range(sizes[source])
+        for other in rng.choice(np.arange((node + shift) % 4, sizes[target], 4), count, replace=False)
+    ]
+    table = {name: f"The {source} {name} the {target}." for name, (source, target, *_) in relations.items()}
+    return read_graph(write_graph(tmp_path_factory.mktemp("graphs") / "films", nodes, edges, table))
+
+
+@pytest.fixture(scope="module")
+def film_vectors(films, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vectors")
+    embed(films, **QUICK, k=3, baselines=["resource_allocation"]).save(folder)
+    return folder
+
+
+def kinds_of(found):
+    return set(zip(found["type"], found["relation"], found["target_type"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("relation", "kinds", "shift"),
+    [
+        (None, ("user", "likes", "film"), 0),
+        ("dislikes", ("user", "dislikes", "film"), 1),
+        ("tagged", ("film", "tagged", "tag"), 0),
+    ],
+)
+def test_each_relation_gives_its_own_targets_and_reports_their_recall(films, film_vectors, relation, kinds, shift):
+    embeddings = Embeddings.load(film_vectors)
+    found = embeddings.recommend(k=3, relation=relation)
+    assert kinds_of(found) == {kinds}
+    assert ((found["id"].astype(int) + shift) % 4 == found["target_id"].astype(int) % 4).mean() > 0.9
+
+    test = hold_out(films, 0, 10_000).test
+    found = replace(embeddings, known=embeddings.known - test - test.T).recommend(k=3, relation=relation)
+    offered = set(zip(found["id"], found["target_id"], strict=True))
+    edges = films.edges[films.edges.relation == films.relation_index[kinds[1]]]
+    edges = edges[test[edges.source, edges.target] > 0]
+    ids = np.array(films.nodes.ids)
+    hits = pd.Series([pair in offered for pair in zip(ids[edges.source], ids[edges.target], strict=True)])
+    rows = embeddings.report["other_relations" if relation else "rows"]
+    reported = next(row for row in rows if (row["relation"], row["system"]) == (kinds[1], "xgcn"))
+    assert reported["metric"] == "recall_3"
+    assert reported["value"] == pytest.approx(hits.groupby(edges.source).mean().mean(), abs=1e-4)
+    assert hits.any()
+
+
+def test_a_node_follows_a_relation_of_its_type(higpt, film_vectors):
+    def kinds(*arguments):
+        out = higpt("recommend", film_vectors, "--node", "1", *arguments)[1]
+        return kinds_of(pd.DataFrame(map(json.loads, out.splitlines())))
+
+    assert kinds() == {("user", "likes", "film")}
+    assert kinds("--relation", "tagged") == kinds("--type", "film") == {("film", "tagged", "tag")}
+    assert kinds("--type", "tag") == {("tag", "^tagged", "film")}
+    assert kinds("--type", "film", "--relation", "likes") == {("film", "^likes", "user")}
+    assert "no likes edge" in higpt("recommend", film_vectors, "--node", "1", "--type", "tag", "--relation", "likes")[2]
+    assert "among likes, dislikes, tagged" in higpt("recommend", film_vectors, "--relation", "like")[2]
+
+
+def test_the_default_relation_can_be_chosen(films):
+    found = embed(films, **QUICK | {"epochs": 1}, relation="tagged", baselines=["popularity"])
+    assert {row["relation"] for row in found.report["rows"]} == set(found.recommend()["relation"]) == {"tagged"}
+    with pytest.raises(InputError, match="no test link of a relation 'tags'"):
+        embed(films, relation="tags")
+
+
+def test_embeddings_of_format_1_open_and_offer_users_films(higpt):
+    embeddings = Embeddings.load(STORED / "format-1")
+    found = embeddings.recommend(k=3)
+    assert set(found["target_type"][found["type"] == "user"]) == {"film"}
+    assert not (found["type"] == found["target_type"]).any()
+    # What their release answered, less the nodes of other types.
+    before = pd.read_json(STORED / "format-1.jsonl", lines=True)
+    assert "user" in set(before["target_type"][:3])
+    before = before[before["target_type"] == "film"]
+    now = embeddings.recommend(["u0"], k=100)
+    assert now["target_id"].tolist() == before["target_id"].tolist()
+    np.testing.assert_allclose(now["score"], before["score"], atol=1e-4)
+    assert "without relations" in higpt("recommend", STORED / "format-1", "--relation", "likes")[2]

@@ -1,7 +1,7 @@
 """What xGCN is compared with: popularity, resource allocation, LightGCN and GraphSAGE."""
 
-import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 
 from higpt_kit.arrays import Array
@@ -12,20 +12,21 @@ from higpt_kit.classic.sparse import Pattern
 from higpt_kit.tensors import best_device
 
 
-def popularity(links: Links) -> Scorer:
-    degree = torch.as_tensor(np.diff(links.train.indptr), dtype=torch.float32)
+def popularity(links: sparse.csr_array) -> Scorer:
+    """How many of one relation's training links end at each node."""
+    degree = torch.as_tensor(links.sum(axis=0), dtype=torch.float32)
     return lambda items: lambda sources: degree[items].repeat(len(sources), 1)
 
 
-def resource_allocation(links: Links) -> Scorer:
-    """Σ 1 / degree over common neighbours; in a bipartite graph, over paths of three steps."""
+def resource_allocation(links: Links, across_types: bool = False) -> Scorer:
+    """Σ 1 / degree over common neighbours; from one node type to another, over paths of three steps."""
     walk = normalised(links.train)
 
     def among(items: Array) -> Scores:
         last = Pattern(walk.T.tocsr()[items], torch.device("cpu"))
 
         def score(sources: Array) -> Tensor:
-            near = links.train[sources] @ walk if links.bipartite else links.train[sources]
+            near = links.train[sources] @ walk if across_types else links.train[sources]
             return last.times(torch.as_tensor(near.T.toarray(order="C"))).T.contiguous()
 
         return score

@@ -1,7 +1,7 @@
 """Trained node vectors: saved, opened, and asked for recommendations."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -14,14 +14,16 @@ from safetensors.numpy import load_file, save
 from scipy import sparse
 
 from higpt_kit.arrays import Array
-from higpt_kit.classic.links.scoring import by_dot_product, top_items
+from higpt_kit.classic.links.relations import LinkRelation, unnamed_relation
+from higpt_kit.classic.links.scoring import top_items
 from higpt_kit.errors import InputError
 from higpt_kit.files import atomic, read_text, require_new, write_json
 from higpt_kit.graph.node_lists import Known, find_node
 from higpt_kit.graph.store import Nodes
 
-FORMAT = 1
+FORMAT = 2  # format 1 holds no relations
 VECTORS, NODES, REPORT = "embeddings.safetensors", "nodes.parquet", "report.json"
+_SOURCES_A_PART = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Embeddings:
     known: sparse.csr_array  # every link of the graph, held-out ones too
     is_item: Array  # [nodes]
     report: dict[str, Any]
+    relations: tuple[LinkRelation, ...] = ()  # the default one first
 
     def save(self, folder: str | Path) -> None:
         require_new(Path(folder))
@@ -40,8 +43,13 @@ class Embeddings:
             "starts": self.known.indptr,
             "links": self.known.indices,
         }
+        for index, relation in enumerate(self.relations):
+            arrays[f"type_pairs.{index}"] = relation.type_pairs
+            if relation.form is not None:
+                arrays[f"form.{index}"] = relation.form
+        names = [relation.name for relation in self.relations]
         with atomic(Path(folder)) as scratch:
-            write_json(scratch / REPORT, {"format": FORMAT} | self.report)
+            write_json(scratch / REPORT, {"format": FORMAT, "relations": names} | self.report)
             (scratch / VECTORS).write_bytes(save(arrays))
             kinds = pd.Categorical.from_codes(self.nodes.type, self.nodes.types)
             pd.DataFrame({"id": self.nodes.ids, "type": kinds}).to_parquet(scratch / NODES, index=False)
@@ -63,35 +71,77 @@ class Embeddings:
             listed["id"].tolist(), tuple(kinds.categories), kinds.codes.to_numpy(), [""] * size, np.full(size, np.nan)
         )
         known = sparse.csr_array((np.ones(len(links), np.float32), links, arrays["starts"]), shape=(size, size))
-        return cls(nodes, arrays["vectors"], known, arrays["is_item"], report)
+        relations = tuple(
+            LinkRelation(name, arrays[f"type_pairs.{index}"], arrays.get(f"form.{index}"))
+            for index, name in enumerate(report.pop("relations", ()))
+        )
+        return cls(nodes, arrays["vectors"], known, arrays["is_item"], report, relations)
 
-    def find(self, nodes: Iterable[Known], flag: str = "") -> Array:
-        """Rows of `vectors`. An id that both a user and an item have means the user."""
+    def _choices(self, name: str | None) -> Sequence[LinkRelation]:
+        """The relation of that name, or all of them with the default first."""
+        if name is None:
+            return self.relations or [unnamed_relation(self.nodes, self.known, self.is_item)]
+        if not self.relations:
+            raise InputError("These embeddings were saved without relations. Run `higpt embed` again to choose one.")
+        if not (named := [relation for relation in self.relations if relation.name == name]):
+            names = ", ".join(relation.name for relation in self.relations)
+            raise InputError(f"{self.report['graph']} has no edge of a relation {name!r}. Choose among {names}.")
+        return named
+
+    def find(self, nodes: Iterable[Known], flag: str = "", relation: str | None = None) -> Array:
+        """Rows of `vectors`. An id that several types have means the node that the relation starts at."""
+        is_source = self._choices(relation)[0].starts_at(self.nodes.type)
 
         def one(given: Known) -> int:
-            users = [node for node in self.nodes.by_id.get(str(given), ()) if not self.is_item[node]]
-            return users[0] if len(users) == 1 else find_node(self.nodes, given, self.report["graph"], flag)
+            sources = [node for node in self.nodes.by_id.get(str(given), ()) if is_source[node]]
+            return sources[0] if len(sources) == 1 else find_node(self.nodes, given, self.report["graph"], flag)
 
         return np.array([one(given) for given in nodes], np.int64)
 
-    def recommendations(self, sources: Array | None, k: int) -> Iterator[pd.DataFrame]:
-        """In parts. An item of a bipartite graph is recommended users."""
+    def _assigned(self, sources: Array | None, name: str | None) -> list[tuple[LinkRelation, Array]]:
+        """Each source follows the first relation that starts at its type, else goes back along one that ends there."""
+        choices = self._choices(name)
+        left = np.flatnonzero(choices[0].starts_at(self.nodes.type)) if sources is None else sources
+        assigned = []
+        for relation in (*choices, *(each.reversed() for each in choices)):
+            fits = relation.starts_at(self.nodes.type[left])
+            assigned.append((relation, left[fits]))
+            left = left[~fits]
+        if len(left):
+            kind, node = self.nodes.key(left[0])
+            edges = f"{name} edge" if name else "edge"
+            raise InputError(f"Nothing can be recommended to {node!r}: no {edges} has an end of its type, {kind}.")
+        return assigned
+
+    def recommendations(self, sources: Array | None, k: int, relation: str | None = None) -> Iterator[pd.DataFrame]:
+        """What `recommend` gives, in parts, for rows of `vectors`."""
         if k < 1:
             raise InputError(f"k is {k}. Ask for at least one recommendation.")
-        bipartite, ids = not self.is_item.all(), np.array(self.nodes.ids, dtype=object)
-        sources = np.flatnonzero(~self.is_item | (not bipartite)) if sources is None else sources
-        scorer, kinds = by_dot_product(torch.as_tensor(self.vectors)), np.array(self.nodes.types, dtype=object)
-        turned = self.is_item[sources] & bipartite
-        for chosen, pool in ((sources[~turned], self.is_item), (sources[turned], ~self.is_item)):
-            for start in range(0, len(chosen), 20_000):
-                top, scores = top_items(scorer, chosen[start : start + 20_000], np.flatnonzero(pool), self.known, k)
-                row, rank = np.nonzero(top >= 0)
-                source, item = chosen[start + row], top[row, rank]
-                asked = {"type": kinds[self.nodes.type[source]], "id": ids[source], "rank": rank + 1}
-                found = {"target_type": kinds[self.nodes.type[item]], "target_id": ids[item]}
-                yield pd.DataFrame(asked | found | {"score": scores[row, rank].astype(float).round(5)})
+        ids = np.array(self.nodes.ids, dtype=object)
+        kinds = np.array(self.nodes.types, dtype=object)
+        for along, own in self._assigned(sources, relation):
+            scorer = along.scorer(torch.as_tensor(self.vectors))
+            for chosen, items in along.candidates(self.nodes, own):
+                for start in range(0, len(chosen), _SOURCES_A_PART):
+                    top, scores = top_items(scorer, chosen[start : start + _SOURCES_A_PART], items, self.known, k)
+                    row, rank = np.nonzero(top >= 0)
+                    source = chosen[start + row]
+                    item = top[row, rank]
+                    yield pd.DataFrame(
+                        {
+                            "type": kinds[self.nodes.type[source]],
+                            "id": ids[source],
+                            "rank": rank + 1,
+                            "target_type": kinds[self.nodes.type[item]],
+                            "target_id": ids[item],
+                            "score": scores[row, rank].astype(float).round(5),
+                            "relation": along.name,
+                        }
+                    )
 
-    def recommend(self, nodes: Iterable[Known] | None = None, k: int = 10) -> pd.DataFrame:
-        """The `k` best new links of some nodes; by default of every node, or of every user."""
-        sources = None if nodes is None else self.find([nodes] if isinstance(nodes, str) else nodes)
-        return pd.concat([*self.recommendations(sources, k)] or [pd.DataFrame()], ignore_index=True)
+    def recommend(self, nodes: Iterable[Known] | None = None, k: int = 10, relation: str | None = None) -> pd.DataFrame:
+        """The `k` best new links along a relation, by default the one that the report measures, for some nodes or
+        for all that it starts at.
+        """
+        sources = None if nodes is None else self.find([nodes] if isinstance(nodes, str) else nodes, relation=relation)
+        return pd.concat([*self.recommendations(sources, k, relation)] or [pd.DataFrame()], ignore_index=True)

@@ -1,5 +1,7 @@
 """The links that are trained on, and those that are held out."""
 
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +10,7 @@ from scipy import sparse
 
 from higpt_kit.arrays import Array, generator
 from higpt_kit.classic.hops import simple_adjacency
+from higpt_kit.classic.links.relations import link_matrix, relations_of
 from higpt_kit.errors import InputError
 from higpt_kit.graph.store import TEST, VALID, Edges, Graph
 
@@ -22,7 +25,7 @@ class Links:
     train: sparse.csr_array  # symmetric
     valid: sparse.csr_array
     test: sparse.csr_array
-    is_item: Array  # [nodes]: what may be recommended; every node, unless the graph is bipartite
+    is_item: Array  # [nodes]: what a training link may end at; every node, unless the graph is bipartite
 
     @property
     def bipartite(self) -> bool:
@@ -48,29 +51,48 @@ def items_of(graph: Graph) -> Array:
     return np.ones(len(kind), bool) if (sources & targets).any() else targets[kind]
 
 
-def _matrix(size: int, source: Array, target: Array) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(source), np.float32), (source, target)), shape=(size, size)).sign()
+def rows_of(matrix: sparse.csr_array, sources: Array) -> sparse.csr_array:
+    """The matrix with every other row emptied."""
+    return link_matrix(matrix.shape[0], sources, sources) @ matrix
 
 
-def _draw(train: sparse.csr_array, is_item: Array, most: int, rng: np.random.Generator) -> sparse.csr_array:
-    """One link from each of up to `most` sources, such that both ends keep more than three."""
-    degree = np.diff(train.indptr)
-    left, taken = degree.copy(), dict[int, int]()
-    for source in rng.permutation(
-        np.flatnonzero((degree > _KEEPS_MORE_THAN + 1) & (is_item.all() | ~is_item))
-    ).tolist():
-        others = train.indices[train.indptr[source] : train.indptr[source + 1]]
-        others = others[left[others] > _KEEPS_MORE_THAN + 1]
-        if (
-            len(others)
-            and left[source] > _KEEPS_MORE_THAN + 1
-            and taken.get(target := int(rng.choice(others))) != source
-        ):
-            taken[source] = target
-            left[[source, target]] -= 1
-            if len(taken) == most:
+def _draw(
+    train: sparse.csr_array, pools: Iterable[tuple[sparse.csr_array, int]], rng: np.random.Generator
+) -> sparse.csr_array:
+    """From each pool of training links, one link from each of up to so many sources, such that both ends keep more
+    than three.
+    """
+    spare = np.diff(train.indptr) - _KEEPS_MORE_THAN - 1  # the links that each node can still lose
+    can_lose = spare > 0
+    taken: set[tuple[int, int]] = set()
+    for pool, most in pools:
+        enough = len(taken) + most
+        for source in rng.permutation(np.flatnonzero(can_lose & (np.diff(pool.indptr) > 0))).tolist():
+            others = np.sort(pool.indices[pool.indptr[source] : pool.indptr[source + 1]])
+            others = others[spare[others] > 0]
+            if not len(others) or spare[source] <= 0:
+                continue
+            target = int(rng.choice(others))
+            if taken.isdisjoint([(source, target), (target, source)]):
+                taken.add((source, target))
+                spare[[source, target]] -= 1
+            if len(taken) == enough:
                 break
-    return _matrix(len(degree), np.array(list(taken), np.int64), np.array(list(taken.values()), np.int64))
+    return link_matrix(len(spare), *np.array(list(taken), np.int64).reshape(-1, 2).T)
+
+
+def _pools(graph: Graph, train: sparse.csr_array, side: int, most: int) -> Iterator[tuple[sparse.csr_array, int]]:
+    """Test links run along a relation, and each relation gives its share. Validation takes all links as one, as
+    training does.
+    """
+    most = max(min(most, train.nnz // 20), 1)
+    if side == VALID:
+        is_item = items_of(graph)
+        yield rows_of(train, np.flatnonzero(is_item.all() | ~is_item)), most
+        return
+    for relation, links in relations_of(graph):
+        share = graph.edge_counts[graph.relation_index[relation.name]] / len(graph.edges)
+        yield links * train, math.ceil(most * share)
 
 
 def hold_out(graph: Graph, seed: int, questions: int) -> Links:
@@ -82,10 +104,10 @@ def hold_out(graph: Graph, seed: int, questions: int) -> Links:
     train, parts = simple_adjacency(size, shown.source, shown.target), {}
     for side, most in ((TEST, questions), (VALID, _VALIDATION_SOURCES)):
         marked = edges[(edges.split == side) & (edges.source != edges.target)]
-        part = _matrix(size, marked.source, marked.target)
+        part = link_matrix(size, marked.source, marked.target)
         part = part - part * train  # a pair that another edge links is no question
         if not part.nnz and most:
-            part = _draw(train, is_item, max(min(most, train.nnz // 20), 1), generator(seed, "links", side))
+            part = _draw(train, _pools(graph, train, side, most), generator(seed, "links", side))
             train = train - part - part.T
             if not part.nnz:
                 raise InputError(
@@ -95,10 +117,9 @@ def hold_out(graph: Graph, seed: int, questions: int) -> Links:
         parts[side] = part
     test = parts[TEST] - parts[TEST] * (parts[VALID] + parts[VALID].T).sign()
     sources = generator(seed, "validation").permutation(np.flatnonzero(np.diff(parts[VALID].indptr)))
-    chosen = np.isin(np.arange(size), sources[:_VALIDATION_SOURCES])
-    valid = sparse.diags_array(chosen.astype(np.float32)) @ parts[VALID]
+    valid = rows_of(parts[VALID], sources[:_VALIDATION_SOURCES])
     if not train.nnz or (questions and not test.nnz):
         raise InputError(
             f"{graph.name} has no {'test' if train.nnz else 'training'} link of its own. Check the splits."
         )
-    return Links(train.sorted_indices(), valid.tocsr(), test, is_item)
+    return Links(train.sorted_indices(), valid, test, is_item)

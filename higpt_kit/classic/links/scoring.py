@@ -16,9 +16,11 @@ Scorer = Callable[[Array], Scores]  # from the items, in the order that is wante
 _CELLS = 1 << 23  # scores held at once
 
 
-def by_dot_product(table: Tensor) -> Scorer:
+def by_dot_product(table: Tensor, form: Tensor | None = None) -> Scorer:
+    """`table` is [nodes, width]. With a [width, width] `form`, a pair scores source @ form @ item."""
+
     def among(items: Array) -> Scores:
-        columns = table[items].T
+        columns = table[items].T if form is None else form @ table[items].T
         return lambda sources: table[sources] @ columns
 
     return among
