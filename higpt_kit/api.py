@@ -1,7 +1,7 @@
 """The Python interface: a trained model on a graph."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,8 +14,8 @@ from higpt_kit.graph.node_lists import Known
 from higpt_kit.graph.relations import Entry
 from higpt_kit.graph.store import Graph
 from higpt_kit.inference.additions import Additions
-from higpt_kit.inference.asking import Resolver
 from higpt_kit.inference.engines import Engine, Engines
+from higpt_kit.inference.facts import Basis, Step
 from higpt_kit.inference.predictor import Predictor, graph_for
 from higpt_kit.inference.run_folder import Run
 from higpt_kit.yamlfile import Document
@@ -28,6 +28,12 @@ class Prediction:
     answer: str | None
     scores: dict[str, float]  # probabilities; for ranking, best first
     explanation: dict[str, Any] = field(default_factory=dict)
+    basis: Basis = "predicted"  # what the answer rests on
+    known: list[list[str]] = field(default_factory=list)  # in ranking, the ends that the graph already has
+    paths: list[list[Step]] = field(default_factory=list)  # the edges that a derived answer follows from
+
+
+_FIELDS = [each.name for each in fields(Prediction)]
 
 
 class HiGPT:
@@ -88,48 +94,75 @@ class HiGPT:
         entry = Document(
             f"relation {name}", {"description": description, **fields}, {(key,): f"relation {name}" for key in fields}
         ).validate(Entry)
-        resolver, key = Resolver(self.graph), self.graph.nodes.key
+        resolver, key = self._predictor.resolver, self.graph.nodes.key
         edges = [(key(resolver.node(source)), name, key(resolver.node(target))) for source, target in examples]
         added = Additions.model_validate({"relations": {name: entry}, "edges": edges})
         self._added += added
         self._predictor = Predictor(self._predictor.engines, added.join(self.graph), self._predictor.nodes)
 
-    def predict(self, questions: Iterable[Mapping[str, Any]], *, explain: bool = False) -> list[Prediction]:
-        """Many questions at once, in the form that `higpt predict` reads; far quicker than one at a time."""
+    def predict(
+        self, questions: Iterable[Mapping[str, Any]], *, explain: bool = False, blind: bool = False
+    ) -> list[Prediction]:
+        """Many questions at once, in the form that `higpt predict` reads; far quicker than one at a time.
+
+        `blind` hides each question's own answer from the model.
+        """
         if self.engine not in ("graph", "llm", "full"):
             raise InputError(f"engine is {self.engine!r}. Choose graph, llm or full.")
         placed = ((f"question {number}", dict(question)) for number, question in enumerate(questions, 1))
-        answers = list(self._predictor.answer(placed, self.engine, explain))
+        answers = list(self._predictor.answer(placed, self.engine, explain, blind))
         if error := next((answer["error"] for answer in answers if "error" in answer), None):
             raise InputError(error)
-        return [Prediction(answer["answer"], answer["scores"], answer.get("explanation", {})) for answer in answers]
+        return [Prediction(**{name: answer[name] for name in _FIELDS if name in answer}) for answer in answers]
 
-    def classify(self, node: Node, candidates: Sequence[str] | None = None, *, explain: bool = False) -> Prediction:
+    def classify(
+        self, node: Node, candidates: Sequence[str] | None = None, *, explain: bool = False, blind: bool = False
+    ) -> Prediction:
         """By default, among the labels of the node's type."""
-        return self.predict([{"task": "classify", "node": node, "candidates": candidates}], explain=explain)[0]
-
-    def judge(self, source: Node, relation: str, target: Node, *, explain: bool = False) -> Prediction:
         return self.predict(
-            [{"task": "judge", "source": source, "relation": relation, "target": target}], explain=explain
+            [{"task": "classify", "node": node, "candidates": candidates}], explain=explain, blind=blind
+        )[0]
+
+    def judge(
+        self, source: Node, relation: str, target: Node, *, explain: bool = False, blind: bool = False
+    ) -> Prediction:
+        return self.predict(
+            [{"task": "judge", "source": source, "relation": relation, "target": target}], explain=explain, blind=blind
         )[0]
 
     def infer(
-        self, source: Node, target: Node, candidates: Sequence[str] | None = None, *, explain: bool = False
+        self,
+        source: Node,
+        target: Node,
+        candidates: Sequence[str] | None = None,
+        *,
+        explain: bool = False,
+        blind: bool = False,
     ) -> Prediction:
         """By default, among the relations that fit the two types."""
         return self.predict(
-            [{"task": "infer", "source": source, "target": target, "candidates": candidates}], explain=explain
+            [{"task": "infer", "source": source, "target": target, "candidates": candidates}],
+            explain=explain,
+            blind=blind,
         )[0]
 
     def rank(
-        self, relation: str, *, source: Node | None = None, target: Node | None = None, top: int = 10
+        self,
+        relation: str,
+        *,
+        source: Node | None = None,
+        target: Node | None = None,
+        top: int = 10,
+        blind: bool = False,
     ) -> Prediction:
         """The likeliest nodes for the end that is not given, known edges aside."""
-        return self.predict([{"task": "rank", "source": source, "relation": relation, "target": target, "top": top}])[0]
+        return self.predict(
+            [{"task": "rank", "source": source, "relation": relation, "target": target, "top": top}], blind=blind
+        )[0]
 
     def embed(self, nodes: Iterable[Known] | None = None) -> NDArray[np.float32]:
         """[nodes, hidden]: the graph encoder's states; by default of every node, in the graph's order."""
-        resolver = Resolver(self.graph)
+        resolver = self._predictor.resolver
         index = (
             np.arange(len(self.graph.nodes))
             if nodes is None

@@ -54,9 +54,11 @@ def answering(run: str) -> None:
         "judge": [partial(model.judge, source, "part_of", target) for source, target in pairs[:50]],
         "infer": [partial(model.infer, *pair) for pair in pairs[50:100]],
         "rank": [partial(model.rank, "part_of", source=node) for node in nouns["test"][:50]],
-        "classify, a label that must be hidden": [partial(model.classify, node) for node in nouns["train"][:5]],
+        "classify, a label that must be hidden": [
+            partial(model.classify, node, blind=True) for node in nouns["train"][:5]
+        ],
         "judge, an edge that must be hidden": [
-            partial(model.judge, row.source_id, "part_of", row.target_id) for row in known.itertuples()
+            partial(model.judge, row.source_id, "part_of", row.target_id, blind=True) for row in known.itertuples()
         ],
     }
     for name, each in calls.items():

@@ -23,7 +23,10 @@ def main() -> None:
     for engine in ("graph", "full"):
         model.engine = engine
         right = np.array(
-            [said.answer == asked["answer"] for said, asked in zip(model.predict(questions), questions, strict=True)]
+            [
+                said.answer == asked["answer"]
+                for said, asked in zip(model.predict(questions, blind=True), questions, strict=True)
+            ]
         )
         print(f"{engine}: {right.mean():.3f} ± {1.96 * right.std() / len(right) ** 0.5:.3f}", flush=True)
 

@@ -114,7 +114,9 @@ def run_predict(args: Namespace) -> int:
 
     graph = graph_for(run, args.graph, args.relations)
     questions = _numbered(args.questions) if args.questions else questions_on_type(graph, args.nodes, args.candidates)
-    answers = noting_errors(Predictor(Engines.load(run), graph).answer(questions, args.engine, args.explain))
+    answers = noting_errors(
+        Predictor(Engines.load(run), graph).answer(questions, args.engine, args.explain, args.blind)
+    )
     if args.out:
         write_answers(args.out, answers)
     else:

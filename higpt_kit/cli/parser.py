@@ -84,6 +84,9 @@ def _model_commands(group: _Group) -> None:
         "--candidates", action="append", metavar="LABEL", help="with --nodes, a label to choose from; repeat it"
     )
     sub.add_argument("--engine", choices=("graph", "llm", "full"), default="full", help="default: full")
+    sub.add_argument(
+        "--blind", action="store_true", help="hide each question's own answer, to audit a graph or measure a model"
+    )
     sub.add_argument("--explain", action="store_true", help="add what weighed most, and the prompt")
 
     sub = group.command(

@@ -15,9 +15,11 @@ class Adjacency:
 
     An arm is a relation as seen from one end: 2r from the source and 2r + 1 from the target. A symmetric
     relation has only arm 2r. A group is the entries of one node under one arm.
+
+    Nodes from index `residents` on are guests: they see their neighbours, and their neighbours do not see them.
     """
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, residents: int | None = None) -> None:
         edges = graph.edges
         self.graph, self.size, self.arms = graph, len(graph.nodes), 2 * len(graph.relations)
         key = np.concatenate([edges.source, edges.target]) * self.arms
@@ -26,9 +28,12 @@ class Adjacency:
             order = np.lexsort((np.tile(np.nan_to_num(edges.time, nan=-np.inf), 2), key))
         else:
             order = stable_order(key)
+        other = np.concatenate([edges.target, edges.source])
+        if residents is not None:
+            order = order[other[order] < residents]
         key = key[order]
         self.node, self.arm = np.divmod(key, max(self.arms, 1))
-        self.other = np.concatenate([edges.target, edges.source])[order]
+        self.other = other[order]
         self._order, self.edge = order, order % max(len(edges), 1)
         self.degree = np.bincount(self.node, minlength=self.size)
         self.start = np.cumsum(self.degree) - self.degree

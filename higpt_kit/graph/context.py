@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from higpt_kit.arrays import Array
 from higpt_kit.config import SamplerSettings
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.graph.record import Tap
@@ -11,19 +12,39 @@ from higpt_kit.graph.sampler import Sampler
 from higpt_kit.graph.store import Graph
 
 
-class Context:
-    """Statistics come from `past`, which ends at the horizon: the earliest cut-off among the context's questions.
+def label_times(graph: Graph) -> Array:
+    """[nodes]: from when each label can be known: its `label_time`, else the node's own time, else NaN."""
+    nodes = graph.nodes
+    if nodes.label_time is None:
+        return nodes.time
+    return np.where(np.isnan(nodes.label_time), nodes.time, nodes.label_time)
 
-    The sampler reads on to each question's own cut-off.
+
+class Context:
+    """Statistics come from `past`, which ends at the horizon. No question's cut-off is earlier than that.
+
+    The sampler reads on to each question's own cut-off. With a `host`, the graph is the host's with guests added:
+    nodes that read their neighbours and change nothing, so that they can't affect one another.
     """
 
     def __init__(
-        self, graph: Graph, settings: SamplerSettings, seed: int, horizon: float = np.inf, tap: Tap | None = None
+        self,
+        graph: Graph,
+        settings: SamplerSettings,
+        seed: int,
+        horizon: float = np.inf,
+        tap: Tap | None = None,
+        host: Context | None = None,
     ) -> None:
-        self.settings, self.seed, self.tap = settings, seed, tap
+        self.settings = settings
+        self.seed = seed
+        self.horizon = horizon
+        self.tap = tap
+        self.host = host
+        self._residents = len(host.graph.nodes) if host else None
         self.graph = self.past = graph
         if horizon < np.inf:
-            self.graph = graph.with_labels(~(graph.nodes.time >= horizon))
+            self.graph = graph.with_labels(~(label_times(graph) >= horizon))
             self.past = self.graph.with_edges(graph.edges[~(graph.edges.time >= horizon)])
         if tap:
             tap.table(graph)
@@ -32,7 +53,7 @@ class Context:
 
     @cached_property
     def adjacency(self) -> Adjacency:
-        return Adjacency(self.past)
+        return Adjacency(self.past, self._residents)
 
     def share_index(self, other: Context) -> None:
         """Use the other's index of edges, if only labels set the two apart."""
@@ -41,5 +62,5 @@ class Context:
 
     @cached_property
     def sampler(self) -> Sampler:
-        adjacency = self.adjacency if self.past is self.graph else Adjacency(self.graph)
-        return Sampler(adjacency, self.settings, self.seed, self.tap)
+        adjacency = self.adjacency if self.past is self.graph else Adjacency(self.graph, self._residents)
+        return Sampler(adjacency, self.settings, self.seed, self.tap, (self.host or self).adjacency)

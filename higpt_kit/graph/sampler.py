@@ -45,12 +45,21 @@ class Neighbourhoods:
 class Sampler:
     """A node's neighbours depend on the seed, the node and its cut-off, and never on what else is in the batch."""
 
-    def __init__(self, adjacency: Adjacency, settings: SamplerSettings, seed: int, tap: Tap | None = None) -> None:
+    def __init__(
+        self,
+        adjacency: Adjacency,
+        settings: SamplerSettings,
+        seed: int,
+        tap: Tap | None = None,
+        statistics: Adjacency | None = None,
+    ) -> None:
+        """The relations' priorities come from `statistics`, by default the adjacency itself."""
+        statistics = statistics or adjacency
         self.adjacency, self.settings, self.seed, self.tap = adjacency, settings, seed, tap
         limits = {None: settings.per_relation, "all": settings.per_hop}
         quota = [limits.get(relation.fanout, relation.fanout) for relation in adjacency.graph.relations]  # type: ignore[arg-type]
         self.quota = np.minimum(np.repeat(np.array(quota, dtype=np.int64), 2), settings.per_hop)
-        self.priority = informativeness(adjacency, settings.informativeness) / np.log(2 + adjacency.arm_size)
+        self.priority = informativeness(statistics, settings.informativeness) / np.log(2 + statistics.arm_size)
         self.first_group = np.append(0, np.cumsum(np.bincount(adjacency.group_node, minlength=adjacency.size)))
         graph = adjacency.graph
         self.times = np.nan_to_num(graph.edges.time, nan=-np.inf)[adjacency.edge] if graph.timed else np.zeros(0)

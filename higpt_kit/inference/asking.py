@@ -1,7 +1,8 @@
 """Questions as users write them, checked and looked up in a graph."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -17,12 +18,13 @@ from pydantic import (
     model_validator,
 )
 
-from higpt_kit.arrays import Array
+from higpt_kit.arrays import starts_of
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.cells import parse_date
+from higpt_kit.graph.cells import canonical_label, parse_date
 from higpt_kit.graph.node_lists import find_node
-from higpt_kit.graph.store import UNSET, Edges, Graph, Label, Nodes
+from higpt_kit.graph.store import Graph, Label
 from higpt_kit.graph.text import clean, words
+from higpt_kit.inference.inline import InlineNode
 from higpt_kit.tasks.questions import Questions, Task, padded
 
 MAX_CANDIDATES = 10_000
@@ -55,6 +57,7 @@ class NewNode(BaseModel):
     type: Name
     text: str = ""
     id: Name | None = None
+    name: str = ""
     edges: list[NewEdge] = []
 
 
@@ -80,11 +83,13 @@ class Question(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _no_misspelt_key(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
-            meant = _SPELLINGS.get(key.strip().lower(), key)
-            if meant != key and meant not in given:
-                raise ValueError(f"unknown key {key!r}. Did you mean {meant!r}?")
+    def _known_keys(cls, given: Any) -> Any:
+        """Keys may be in any letter case. A near miss is the user's own key, unless it can only be a slip."""
+        if not isinstance(given, dict):
+            return given
+        given = {str(key).strip().lower(): value for key, value in given.items()} | given
+        if "candidate" in given and "candidates" not in given:
+            raise ValueError("unknown key 'candidate'. Did you mean 'candidates'?")
         return given
 
     @model_validator(mode="after")
@@ -94,9 +99,6 @@ class Question(BaseModel):
         if self.task == "rank" and (self.source is None) == (self.target is None):
             raise ValueError("a rank question needs either source or target")
         return self
-
-
-_SPELLINGS = {spelt: name for name in Question.model_fields for spelt in (name, name + "s", name[:-1])}
 
 
 def parse_question(given: Given) -> Question:
@@ -110,7 +112,7 @@ def parse_question(given: Given) -> Question:
 
 @dataclass(frozen=True)
 class Resolved:
-    """One question, in indices."""
+    """One question, in indices. Its own new nodes and labels follow those of the graph."""
 
     task: Task
     source: int
@@ -119,135 +121,120 @@ class Resolved:
     candidates: list[int]
     time: float
     top: int
+    statements: tuple[str, ...] = ()
+    new_nodes: tuple[InlineNode, ...] = ()
+    new_labels: tuple[Label, ...] = ()
+
+
+def _lookup(index: Mapping[str, int]) -> Callable[[str], int | None]:
+    """Finds a name as it is written, or in another letter case where that can mean only one."""
+    counts = Counter(name.casefold() for name in index)
+    folded = {name.casefold(): at for name, at in index.items() if counts[name.casefold()] == 1}
+    return lambda name: index.get(name, folded.get(name.casefold()))
 
 
 class Resolver:
-    """Looks questions up. A node, label or statement that is new gets the next free index."""
+    """Looks questions up, each on its own."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self.labels = {(label.type, label.name): index for index, label in enumerate(graph.labels)}
-        self.statements: dict[str, int] = {}
-        self.new_nodes: dict[str, tuple[int, NewNode]] = {}  # by their JSON
-        self.new_edges: list[tuple[int, int, int]] = []
-        self.kinds: dict[int, int] = {}  # of the new nodes
+        self._find_relation = _lookup(graph.relation_index)
+        self._labels: dict[str, dict[str, int]] = {kind: {} for kind in graph.nodes.types}
+        for index, label in enumerate(graph.labels):
+            self._labels[label.type][label.name] = index
+        self._find_label = {kind: _lookup(own) for kind, own in self._labels.items()}
 
-    def graph(self) -> Graph:
-        """The graph with every node and label that the questions so far have brought."""
-        graph, nodes = self._graph, self._graph.nodes
-        if labels := [Label(kind, name, words(name)) for kind, name in list(self.labels)[len(graph.labels) :]]:
-            graph = replace(graph, labels=(*graph.labels, *labels))
-        if not (new := [node for _, node in self.new_nodes.values()]):
-            return graph
+    def _inline(self, given: NewNode) -> InlineNode:
+        nodes = self._graph.nodes
+        if given.type not in nodes.types:
+            raise InputError(f"{self._graph.name} has no node type {given.type!r}. {suggest(given.type, nodes.types)}")
+        if given.id and nodes.find(given.type, given.id) >= 0:
+            raise InputError(
+                f"the new node's id {given.id!r} is taken. Give another, or ask about that node by its id."
+            )
+        if any((edge.source is None) == (edge.target is None) for edge in given.edges):
+            raise InputError("each edge of a new node needs either source or target.")
+        edges = {(self.node(edge.source), self.relation(edge.relation), self.node(edge.target)) for edge in given.edges}
+        return InlineNode(nodes.types.index(given.type), given.id, clean(given.text), given.name, tuple(sorted(edges)))
 
-        def longer(values: Array, fill: Any) -> Array:
-            return np.concatenate([values, np.full(len(new), fill, values.dtype)])
-
-        ids, text = (
-            [node.id or f"new {number}" for number, node in enumerate(new, 1)],
-            [clean(node.text) for node in new],
-        )
-        nodes = Nodes(
-            [*nodes.ids, *ids],
-            nodes.types,
-            np.append(nodes.type, list(self.kinds.values())),
-            [*nodes.text, *text],
-            longer(nodes.time, np.nan),
-        )
-        edges = graph.edges + Edges.of(*np.array(list(dict.fromkeys(self.new_edges))).reshape(-1, 3).T)
-        return replace(
-            graph, nodes=nodes, edges=edges, label=longer(graph.label, -1), label_split=longer(graph.label_split, UNSET)
-        )
-
-    def _kind(self, node: int) -> int:
-        return self.kinds[node] if node in self.kinds else int(self._graph.nodes.type[node])
-
-    def _new_node(self, given: NewNode) -> int:
-        nodes, key = self._graph.nodes, given.model_dump_json()
-        if key not in self.new_nodes:
-            if given.type not in nodes.types:
-                raise InputError(
-                    f"{self._graph.name} has no node type {given.type!r}. {suggest(given.type, nodes.types)}"
-                )
-            if given.id and nodes.find(given.type, given.id) >= 0:
-                raise InputError(
-                    f"the new node's id {given.id!r} is taken. Give another, or ask about that node by its id."
-                )
-            if any((edge.source is None) == (edge.target is None) for edge in given.edges):
-                raise InputError("each edge of a new node needs either source or target.")
-            node = len(nodes) + len(self.new_nodes)
-            triples = [
-                (self.node(edge.source), self.relation(edge.relation), self.node(edge.target)) for edge in given.edges
-            ]
-            self.new_edges += [
-                (node, relation, target) if source < 0 else (source, relation, node)
-                for source, relation, target in triples
-            ]
-            self.new_nodes[key], self.kinds[node] = (node, given), nodes.types.index(given.type)
-        return self.new_nodes[key][0]
-
-    def node(self, given: Known | NewNode | None) -> int:
-        if given is None:
-            return -1
-        if isinstance(given, NewNode):
-            return self._new_node(given)
-        return find_node(self._graph.nodes, given, self._graph.name)
+    def node(self, given: Known | None) -> int:
+        return -1 if given is None else find_node(self._graph.nodes, given, self._graph.name)
 
     def relation(self, name: str | None) -> int:
-        index = self._graph.relation_index
-        if name is not None and name not in index:
+        if name is None:
+            return -1
+        if (index := self._find_relation(name)) is None:
+            known = self._graph.relation_index
             raise InputError(
-                f"relation {name!r} is not in the relation table. Describe it there. {suggest(name, index)}"
+                f"relation {name!r} is not in the relation table. Describe it there. {suggest(name, known)}"
             )
-        return -1 if name is None else index[name]
+        return index
 
     def _time(self, given: str | None) -> float:
-        if given is None or not self._graph.timed:
+        graph = self._graph
+        if given is None or not (graph.timed or graph.nodes.label_time is not None):
             return np.nan
         try:
-            return parse_date(given) if self._graph.dates else float(given)
-        except ValueError, OverflowError:
-            raise InputError(
-                f"time {given!r} is not {'a date' if self._graph.dates else 'a number'}, as the graph's times are."
-            ) from None
+            return parse_date(given, graph.day_first) if graph.dates else float(given)
+        except (ValueError, OverflowError) as error:
+            cause = error if graph.dates else f"{given!r} is not a number, as the graph's times are."
+            raise InputError(f"time {cause}") from None
+
+    def _label_candidates(self, kind: str, named: list[str]) -> tuple[list[int], tuple[Label, ...]]:
+        """The candidates, and the labels among them that are new, in an order that does not depend on theirs."""
+        if not named:
+            return list(self._labels[kind].values()), ()
+        find = self._find_label[kind]
+        names = [name if name in self._labels[kind] else canonical_label(name) for name in named]
+        new = sorted({name for name in names if find(name) is None})
+        added = {name: index for index, name in enumerate(new, len(self._graph.labels))}
+        candidates = [added[name] if (index := find(name)) is None else index for name in names]
+        return candidates, tuple(Label(kind, name, words(name)) for name in new)
 
     def __call__(self, question: Question) -> Resolved:
         graph, task = self._graph, question.task
-        source = self.node(question.node if task == "classify" else question.source)
-        target = -1 if task == "classify" else self.node(question.target)
+        given = [question.node, None] if task == "classify" else [question.source, question.target]
+        ends = [self._inline(end) if isinstance(end, NewNode) else self.node(end) for end in given]
+        new_nodes = tuple(dict.fromkeys(end for end in ends if isinstance(end, InlineNode)))
+        source, target = (
+            len(graph.nodes) + new_nodes.index(end) if isinstance(end, InlineNode) else end for end in ends
+        )
+        kinds = [end.type if isinstance(end, InlineNode) else graph.nodes.type[end] for end in ends]
         relation = self.relation(question.relation) if "relation" in _NEEDS[task] else -1
-        named, time = list(dict.fromkeys(question.candidates or ())), self._time(question.time)
+        named = list(dict.fromkeys(question.candidates or ()))
         candidates = [0, 1] if task == "judge" else []
+        new_labels: tuple[Label, ...] = ()
         if task == "classify":
-            kind = graph.nodes.types[self._kind(source)]
-            named = named or [label.name for label in graph.labels if label.type == kind]
-            candidates = [self.labels.setdefault((kind, name), len(self.labels)) for name in named]
-            if graph.timed and np.isnan(time) and source not in self.kinds:
-                time = np.nextafter(graph.nodes.time[source], np.inf)
+            candidates, new_labels = self._label_candidates(graph.nodes.types[kinds[0]], named)
         elif task == "infer":
-            fitting = np.flatnonzero(
-                graph.end_types[0, :, self._kind(source)] & graph.end_types[1, :, self._kind(target)]
-            )
+            fitting = np.flatnonzero(graph.end_types[0, :, kinds[0]] & graph.end_types[1, :, kinds[1]])
             candidates = [self.relation(name) for name in named] or fitting.tolist()
         elif task == "consequence":
-            candidates = [self.statements.setdefault(text, len(self.statements)) for text in named]
+            candidates = list(range(len(named)))
         if task != "rank" and not candidates:
             raise InputError(
                 f"the graph has no {'label' if task == 'classify' else 'relation'} for such nodes. Give candidates."
             )
-        return Resolved(task, source, relation, target, candidates, time, question.top)
+        candidates = list(dict.fromkeys(candidates))
+        statements = tuple(named) if task == "consequence" else ()
+        time = self._time(question.time)
+        return Resolved(
+            task, source, relation, target, candidates, time, question.top, statements, new_nodes, new_labels
+        )
 
-    def questions(self, same_task: Sequence[Resolved]) -> Questions:
-        source, relation, target, time = (
-            np.array([getattr(each, name) for each in same_task]) for name in ("source", "relation", "target", "time")
-        )
-        candidates = padded([each.candidates for each in same_task])
-        return Questions.of(
-            same_task[0].task,
-            source,
-            relation=relation,
-            target=target,
-            candidates=candidates,
-            time=time,
-            statements=list(self.statements),
-        )
+
+def stacked(same_task: Sequence[Resolved]) -> Questions:
+    source, relation, target, time = (
+        np.array([getattr(each, name) for each in same_task]) for name in ("source", "relation", "target", "time")
+    )
+    candidates = padded([each.candidates for each in same_task])
+    first_statement = starts_of(np.array([len(each.statements) for each in same_task]))
+    return Questions.of(
+        same_task[0].task,
+        source,
+        relation=relation,
+        target=target,
+        candidates=np.where(candidates >= 0, candidates + first_statement[:, None], -1),
+        time=time,
+        statements=[text for each in same_task for text in each.statements],
+    )

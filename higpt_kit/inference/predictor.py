@@ -1,6 +1,7 @@
 """Answering users' questions on a graph."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -11,13 +12,17 @@ from scipy.special import softmax
 
 from higpt_kit.arrays import Array, hash_texts, uniform
 from higpt_kit.errors import InputError, suggest
+from higpt_kit.graph.context import Context
 from higpt_kit.graph.folder import load_graph
 from higpt_kit.graph.store import TEST, VALID, Graph
-from higpt_kit.inference.asking import Given, Resolved, Resolver, parse_question
+from higpt_kit.inference.asking import Given, Resolved, Resolver, parse_question, stacked
 from higpt_kit.inference.engines import Engine, Engines
 from higpt_kit.inference.explain import explain
+from higpt_kit.inference.facts import Basis, known_answers, known_ends
+from higpt_kit.inference.inline import InlineNode, with_inline_nodes
 from higpt_kit.inference.run_folder import Run
 from higpt_kit.instructions.chat import MARKS
+from higpt_kit.model.evidence.labels import LabelEvidence
 from higpt_kit.model.ranking import rank_scores
 from higpt_kit.model.scorer import Scorer
 from higpt_kit.model.vectors import NodeVectors, Vectors
@@ -26,6 +31,15 @@ from higpt_kit.tasks.questions import Questions
 
 Answer = dict[str, Any]
 _BATCH = 20_000  # questions held at once; or one a node, as each batch may cost several passes over the graph
+_EXACT_WORK = 4_000_000  # nodes and edges, over all the contexts that a graph may need, before answers share folds
+_NO_EXPLANATION = {"neighbours": [], "relations": {}, "evidence": {}, "prompt": ""}  # no model is asked about a fact
+
+
+@dataclass(frozen=True)
+class Options:
+    engine: Engine
+    explained: bool
+    blind: bool  # hide each question's own answer
 
 
 def graph_for(run: Run, graph: Graph | str | Path | None, relations: str | Path | None) -> Graph:
@@ -58,10 +72,15 @@ def questions_on_type(graph: Graph, kind: str, candidates: list[str] | None) -> 
 
 
 class Predictor:
-    """The model sees the graph, less the edges and labels that are marked valid or test, or that are asked about."""
+    """The model sees the graph, less the edges and labels that are marked valid or test.
+
+    An answer depends on the run, the graph and its own question, and on no other question.
+    """
 
     def __init__(self, engines: Engines, graph: Graph, nodes: NodeVectors | None = None) -> None:
-        self.engines, self.known, self._nodes = engines, graph, nodes
+        self.engines = engines
+        self.known = graph
+        self._nodes = nodes
 
     @cached_property
     def nodes(self) -> NodeVectors:
@@ -71,94 +90,122 @@ class Predictor:
     def hider(self) -> Hider:
         graph = self.known
         shown = graph.with_edges(graph.edges[~np.isin(graph.edges.split, (VALID, TEST))])
-        return Hider(shown.with_labels(~np.isin(graph.label_split, (VALID, TEST))), graph)
+        shown = shown.with_labels(~np.isin(graph.label_split, (VALID, TEST)))
+        return Hider(shown, graph, contexts=_EXACT_WORK // (len(graph.nodes) + len(graph.edges) + 1))
 
     @cached_property
     def scorer(self) -> Scorer:
         return self.engines.scorer(self.hider.graph, Vectors(self.known, self.nodes, self.engines.encoder))
 
+    @cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self.known)
+
     def answer(
-        self, questions: Iterable[tuple[str, Given]], engine: Engine = "full", explained: bool = False
+        self,
+        questions: Iterable[tuple[str, Given]],
+        engine: Engine = "full",
+        explained: bool = False,
+        blind: bool = False,
     ) -> Iterator[Answer]:
         """One answer a question, in order. Each question comes with its place, which an error names."""
+        options = Options(engine, explained, blind)
         questions = iter(questions)
         for first in questions:
             batch = chain([first], islice(questions, max(_BATCH, len(self.known.nodes)) - 1))
-            resolver, answers = Resolver(self.known), {}
-            by_task: dict[str, dict[int, Resolved]] = {}
+            answers: dict[int, Answer] = {}
+            groups: dict[tuple, dict[int, Resolved]] = {}
             for index, (place, given) in enumerate(batch):
                 try:
-                    resolved = resolver(parse_question(given))
-                    by_task.setdefault(resolved.task, {})[index] = resolved
+                    each = self._resolve(given)
                 except InputError as error:
                     answers[index] = {"error": f"{place}: {error}"}
-            graph, reader = resolver.graph(), self
-            if graph is not self.known:
-                reader = Predictor(self.engines, graph, self.nodes.extended(graph.nodes, self.engines.encoder))
-            for same_task in by_task.values():
-                numbers, tops = list(same_task), np.array([each.top for each in same_task.values()])
-                for row, answer in reader._task(resolver.questions(list(same_task.values())), tops, engine, explained):
-                    answers[numbers[row]] = answer
+                    continue
+                # Questions share a graph only if they add the same to it. New nodes to classify add nothing.
+                added = bool(each.new_nodes) if each.task == "classify" else each.new_nodes
+                groups.setdefault((each.task, each.new_labels, added), {})[index] = each
+            for group in groups.values():
+                numbers = list(group)
+                answers |= {numbers[row]: answer for row, answer in self._group(list(group.values()), options)}
             yield from (answers.pop(index) for index in range(len(answers)))
 
-    def _task(self, asked: Questions, tops: Array, engine: Engine, explained: bool) -> Iterator[tuple[int, Answer]]:
-        for rows, graph, horizon in self.hider.stage(asked):
+    def _resolve(self, given: Given) -> Resolved:
+        each = self.resolver(parse_question(given))
+        for node in each.new_nodes:
+            self.engines.encoder.require_readable([node.text])
+        self.engines.encoder.require_readable([label.words for label in each.new_labels])
+        return each
+
+    def _extended(self, graph: Graph) -> Predictor:
+        return Predictor(self.engines, graph, self.nodes.extended(graph.nodes, self.engines.encoder))
+
+    def _group(self, group: list[Resolved], options: Options) -> Iterator[tuple[int, Answer]]:
+        asked, first, reader = stacked(group), group[0], self
+        if first.new_labels:
+            reader = self._extended(replace(self.known, labels=(*self.known.labels, *first.new_labels)))
+        if first.new_nodes and first.task == "classify":
+            return reader._guests(asked, [each.new_nodes[0] for each in group], options)
+        if first.new_nodes:
+            reader = self._extended(with_inline_nodes(self.known, first.new_nodes))
+        return reader._task(asked, np.array([each.top for each in group]), options)
+
+    def _scorers(self, asked: Questions, blind: bool) -> Iterator[tuple[Array, Scorer]]:
+        for rows, graph, horizon in self.hider.stage(asked, blind):
             unchanged = graph is self.hider.graph and horizon == np.inf
             scorer = self.scorer if unchanged else self.engines.scorer(graph, self.scorer.vectors, horizon)
             scorer.context.share_index(self.scorer.context)
-            found = (
-                self._rank(scorer, asked[rows], tops[rows])
-                if asked.task == "rank"
-                else self._choose(scorer, asked[rows], engine, explained)
-            )
-            yield from (
-                (row, answer | {"about": self._about(asked, row)}) for row, answer in zip(rows, found, strict=True)
-            )
+            yield rows, scorer
 
-    def _about(self, asked: Questions, row: int) -> Answer:
-        nodes, about = self.known.nodes, {"task": asked.task}
-        ends = {"node" if asked.task == "classify" else "source": asked.source[row], "target": asked.target[row]}
-        named = {
-            role: dict(zip(("type", "id"), nodes.key(node), strict=True), name=nodes.name(node))
-            for role, node in ends.items()
-            if node >= 0
-        }
-        return (
-            about
-            | named
-            | ({"relation": self.known.relations[asked.relation[row]].name} if asked.relation[row] >= 0 else {})
-        )
+    def _guests(self, asked: Questions, guests: list[InlineNode], options: Options) -> Iterator[tuple[int, Answer]]:
+        """Classify new nodes from the signals of the graph without them."""
+        graph = with_inline_nodes(self.hider.graph, guests)
+        vectors = Vectors(graph, self.nodes.extended(graph.nodes, self.engines.encoder), self.engines.encoder)
+        asked = replace(asked, source=len(self.known.nodes) + np.arange(len(guests)))
+        for rows, host in self._scorers(asked, blind=False):
+            context = Context(graph, host.context.settings, host.context.seed, host.context.horizon, host=host.context)
+            scorer = Scorer(host.model, host.calibration, context, vectors)
+            scorer.label_evidence = LabelEvidence(context, vectors, host.label_evidence.signals)
+            yield from zip(rows, self._choose(scorer, asked[rows], options), strict=True)
 
-    def _choose(self, scorer: Scorer, asked: Questions, engine: Engine, explained: bool) -> Iterator[Answer]:
-        chances = np.exp(self.engines.answer(scorer, asked, engine))
-        mode = self.engines.config.llm.neighbours
-        prompts = list(self.engines.writer(engine).write(scorer.context, asked, chances, mode)) if explained else []
-        for row, candidates in enumerate(asked.candidates.tolist()):
-            names = [asked.words(self.known, candidate) for candidate in candidates if candidate >= 0]
-            tied = np.flatnonzero(chances[row] == chances[row].max())
-            best = (
-                tied[0]
-                if len(tied) == 1
-                else tied[uniform(hash_texts(names[place] for place in tied), asked.source[row]).argmax()]
-            )
-            answer: Answer = {
-                "answer": names[best],
-                "scores": dict(zip(names, chances[row].astype(float).round(6).tolist(), strict=False)),
-            }
-            if explained:
-                reasons = {} if asked.task == "consequence" else explain(scorer, asked[row : row + 1], best)
+    def _task(self, asked: Questions, tops: Array, options: Options) -> Iterator[tuple[int, Answer]]:
+        facts = {} if options.blind else known_answers(self.hider, asked)
+        for row, fact in facts.items():
+            answer = _choice(self.known, asked, row, fact.chances, fact.basis)
+            answer |= {"paths": fact.paths} if fact.paths else {}
+            yield row, answer | ({"explanation": _NO_EXPLANATION} if options.explained else {})
+        rest = np.setdiff1d(np.arange(len(asked)), list(facts))
+        for members, scorer in self._scorers(asked[rest], options.blind):
+            rows = rest[members]
+            if asked.task == "rank":
+                yield from zip(rows, self._rank(scorer, asked[rows], tops[rows]), strict=True)
+            else:
+                yield from zip(rows, self._choose(scorer, asked[rows], options), strict=True)
+
+    def _choose(self, scorer: Scorer, asked: Questions, options: Options) -> Iterator[Answer]:
+        graph = scorer.context.graph
+        chances = np.exp(self.engines.answer(scorer, asked, options.engine))
+        best = _best(graph, asked, chances)
+        informed = _informed(scorer, asked, best)
+        prompts = []
+        if options.explained:
+            mode = self.engines.config.llm.neighbours
+            prompts = list(self.engines.writer(options.engine).write(scorer.context, asked, chances, mode))
+        for row in range(len(asked)):
+            answer = _choice(graph, asked, row, chances[row], "predicted" if informed[row] else "guess", best[row])
+            if options.explained:
+                reasons = {} if asked.task == "consequence" else explain(scorer, asked[row : row + 1], best[row])
                 answer["explanation"] = reasons | {"prompt": MARKS.sub("<graph token>", prompts[row].text)}
             yield answer
 
     def _rank(self, scorer: Scorer, asked: Questions, tops: Array) -> Iterator[Answer]:
         """Always by the graph heads. Scores are shares of the probability over all the nodes that could be the end."""
         nodes, (given, side) = self.known.nodes, asked.given_and_side
-        for index, (scores, top) in enumerate(zip(rank_scores(scorer, asked), tops, strict=True)):
-            edges = self.known if asked.cutoff[index] == np.inf else scorer.context.past
-            free = np.flatnonzero(
-                np.isfinite(scores) & ~edges.completes(given[index], asked.relation[index], side[index])
-            )
-            free = free[free != given[index]]
+        informed = _informed(scorer, asked)
+        for row, (scores, top) in enumerate(zip(rank_scores(scorer, asked), tops, strict=True)):
+            known = known_ends(scorer.context.graph, given[row], asked.relation[row], side[row], asked.cutoff[row])
+            allowed = np.isfinite(scores)
+            allowed[known] = allowed[given[row]] = False
+            free = np.flatnonzero(allowed)
             chances = softmax(scores[free].astype(np.float64)) if len(free) else scores[free]
             best = np.lexsort((nodes.hashes[free], -scores[free]))[:top]
             names = [nodes.ids[node] for node in free[best]]
@@ -166,7 +213,53 @@ class Predictor:
                 names = [":".join(nodes.key(node)) for node in free[best]]
             yield {
                 "answer": names[0] if names else None,
+                "basis": "none" if not names else "predicted" if informed[row] else "guess",
                 "scores": {name: float(f"{chance:.6g}") for name, chance in zip(names, chances[best], strict=True)},
                 "nodes": [nodes.key(node) for node in free[best]],
                 "names": [nodes.name(node) for node in free[best]],
+                "known": [nodes.key(node) for node in known],
+                "about": _about(self.known, asked, row),
             }
+
+
+def _best(graph: Graph, asked: Questions, chances: Array) -> Array:
+    """[questions]: the likeliest place. A tie falls by the names and the node, never to the first."""
+    best = chances.argmax(axis=1)
+    tied = chances == chances.max(axis=1, keepdims=True)
+    for row in np.flatnonzero(tied.sum(axis=1) > 1):
+        places = np.flatnonzero(tied[row])
+        names = (asked.words(graph, candidate) for candidate in asked.candidates[row, places])
+        best[row] = places[uniform(hash_texts(names), graph.nodes.hashes[asked.source[row]]).argmax()]
+    return best
+
+
+def _informed(scorer: Scorer, asked: Questions, best: Array | None = None) -> Array:
+    """[questions]: whether the model has seen the asked relation, or the chosen candidate, in more than words."""
+    graph = scorer.context.past
+    subject = asked.candidates[np.arange(len(asked)), best] if asked.task in ("classify", "infer") else asked.relation
+    if asked.task == "classify":
+        return (scorer.familiar_labels | (scorer.label_evidence.signals.counts > 0))[subject]
+    if asked.task == "consequence":  # which reads no edge
+        return scorer.familiar_relations[subject]
+    return (scorer.familiar_relations | (graph.edge_counts > 0))[subject]
+
+
+def _choice(graph: Graph, asked: Questions, row: int, chances: Array, basis: Basis, best: int | None = None) -> Answer:
+    names = [asked.words(graph, candidate) for candidate in asked.candidates[row].tolist() if candidate >= 0]
+    return {
+        "answer": names[_best(graph, asked[row : row + 1], chances[None])[0] if best is None else best],
+        "basis": basis,
+        "scores": dict(zip(names, chances.astype(float).round(6).tolist(), strict=False)),
+        "about": _about(graph, asked, row),
+    }
+
+
+def _about(graph: Graph, asked: Questions, row: int) -> Answer:
+    about: Answer = {"task": asked.task}
+    ends = {"node" if asked.task == "classify" else "source": asked.source[row], "target": asked.target[row]}
+    for role, node in ends.items():
+        if node >= 0:
+            about[role] = dict(zip(("type", "id"), graph.nodes.key(node), strict=True), name=graph.nodes.name(node))
+    if asked.relation[row] >= 0:
+        about["relation"] = graph.relations[asked.relation[row]].name
+    return about

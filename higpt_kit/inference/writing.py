@@ -16,7 +16,7 @@ _SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in _TEXT),
         ("probability", pa.float64()),
-        *((name, pa.string()) for name in ("scores", "explanation", "error")),
+        *((name, pa.string()) for name in ("scores", "explanation", "error", "basis", "known", "paths")),
     ]
 )
 
@@ -35,9 +35,12 @@ def _flat(answer: dict[str, Any]) -> dict[str, Any]:
         "answer": answer.get("answer"),
         "probability": answer.get("scores", {}).get(answer.get("answer")),
         "error": answer.get("error"),
+        "basis": answer.get("basis"),
     }
     return row | {
-        name: json.dumps(answer[name], ensure_ascii=False) for name in ("scores", "explanation") if name in answer
+        name: json.dumps(answer[name], ensure_ascii=False)
+        for name in ("scores", "explanation", "known", "paths")
+        if name in answer
     }
 
 

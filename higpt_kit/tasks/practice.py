@@ -50,11 +50,12 @@ class Practice:
         order = rank_in_group(edges.relation, rng.random(len(edges)))
         shots = np.where(shown == FEW, rng.choice(_SHOTS, len(shown)), 0)
         example = order >= (graph.edge_counts - shots)[edges.relation]
-        horizon, askable = _window(edges.time, rng) if graph.timed else (np.inf, np.ones(len(edges), bool))
-        askable &= ~example & (edges.source != edges.target)
-        available = np.bincount(edges.relation[askable], minlength=len(shown))
-        if not graph.timed:
-            available = np.where(shown == WHOLE, np.ceil(available * _ASKED_SHARE), available)
+        dated = ~np.isnan(edges.time) & graph.timed
+        horizon, askable = _window(edges.time, rng) if dated.any() else (np.inf, dated)
+        askable = (askable | ~dated) & ~example & (edges.source != edges.target)
+        in_window = np.bincount(edges.relation[askable & dated], minlength=len(shown))
+        undated = np.bincount(edges.relation[askable & ~dated], minlength=len(shown))
+        available = in_window + np.where(shown == WHOLE, np.ceil(undated * _ASKED_SHARE), undated)
         quota = fair_shares(available, size, np.where(shown == WHOLE, 1.0, 2.0))
         pool = edges[askable]
         asked = pool[rank_in_group(pool.relation, order[askable]) < quota[pool.relation]]
@@ -68,10 +69,13 @@ class Practice:
         shots = rng.choice(_SHOTS) if shown == FEW else 0
         is_example = rank_in_group(graph.label[labelled], np.arange(len(labelled))) < shots
         examples, pool = labelled[is_example], labelled[~is_example]
-        if graph.timed:
-            pool = pool[_window(graph.nodes.time[pool], rng)[1]]
-        elif shown == WHOLE:
-            pool = pool[: int(np.ceil(2 * _ASKED_SHARE * len(pool)))]
+        most = int(np.ceil(2 * _ASKED_SHARE * len(pool))) if shown == WHOLE else len(pool)
+        if graph.nodes.label_time is not None:
+            # A round has one horizon, so it asks either about undated labels or about a stretch of time.
+            time = graph.nodes.label_time[pool]
+            undated = np.isnan(time)
+            pool = pool[undated if undated.all() or rng.random() < undated.mean() else _window(time, rng)[1]]
+        pool = pool[:most]
         asked = classify_questions(graph, pool[:size])
         visible = np.full(len(graph.nodes), shown == WHOLE)
         visible[examples], visible[asked.source] = True, False
@@ -79,10 +83,8 @@ class Practice:
 
 
 def _window(time: Array, rng: np.random.Generator) -> tuple[float, Array]:
-    """A moment in the later half, and what lies in the stretch that starts there. Everything, if nothing is dated."""
+    """A moment in the later half, and what lies in the stretch that starts there."""
     dated = np.sort(time[~np.isnan(time)])
-    if not len(dated):
-        return np.inf, np.ones(len(time), bool)
     start = rng.uniform(0.5, 1 - _ASKED_SHARE)
     first, last = dated[(np.array([start, start + _ASKED_SHARE]) * len(dated)).astype(int)]
     return first, (time >= first) & (time <= last)

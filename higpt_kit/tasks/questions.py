@@ -106,16 +106,16 @@ def timing(graph: Graph, edges: Edges) -> Array | None:
     return edges.time if graph.timed else None
 
 
-def node_timing(graph: Graph, nodes: Array) -> Array | None:
-    """A node is asked about just after its own time, so that it sees the edges it arrived with."""
-    return np.nextafter(graph.nodes.time[nodes], np.inf) if graph.timed else None
+def label_timing(graph: Graph, nodes: Array) -> Array | None:
+    """A label is asked about just after its `label_time`. Without one, the question sees the whole graph."""
+    return None if graph.nodes.label_time is None else np.nextafter(graph.nodes.label_time[nodes], np.inf)
 
 
 def classify_questions(graph: Graph, nodes: Array) -> Questions:
     """Ask for the labels of labelled nodes, among all the labels of their type. One with no choice is dropped."""
     candidates = packed(graph.label_type == graph.nodes.type[nodes, None])
     answer = (candidates == graph.label[nodes, None]).argmax(axis=1)
-    asked = Questions.of("classify", nodes, candidates=candidates, answer=answer, time=node_timing(graph, nodes))
+    asked = Questions.of("classify", nodes, candidates=candidates, answer=answer, time=label_timing(graph, nodes))
     return asked[asked.real.sum(axis=1) > 1]
 
 

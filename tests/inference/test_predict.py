@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -10,10 +11,12 @@ from tests.helpers import social, write_graph
 
 @pytest.fixture
 def predict(higpt, run, graph_path, tmp_path):
-    def ask(questions, engine="graph", graph=graph_path):
+    def ask(questions, engine="graph", graph=graph_path, blind=False):
         path = tmp_path / "questions.jsonl"
         path.write_text("".join((each if isinstance(each, str) else json.dumps(each)) + "\n" for each in questions))
-        status, out, _ = higpt("predict", run, "--graph", graph, "--questions", path, "--engine", engine)
+        status, out, _ = higpt(
+            "predict", run, "--graph", graph, "--questions", path, "--engine", engine, *["--blind"] * blind
+        )
         return status, [json.loads(line) for line in out.splitlines()]
 
     return ask
@@ -58,7 +61,8 @@ def test_a_relation_added_to_the_table_afterwards(predict, tmp_path, engine):
 
 
 @pytest.mark.parametrize("engine", ["graph", "llm"])
-def test_an_answer_is_the_same_whether_or_not_the_graph_holds_it(predict, tmp_path, engine):
+def test_a_blind_answer_is_the_same_whether_or_not_the_graph_holds_it(predict, tmp_path, engine):
+    predict = partial(predict, blind=True)
     data = social()
     edge = next(edge for edge in data["edges"] if edge["split"] == "train" and edge["relation"] == "wrote")
     ends = {"source": edge["source_id"], "target": edge["target_id"]}
@@ -71,11 +75,17 @@ def test_an_answer_is_the_same_whether_or_not_the_graph_holds_it(predict, tmp_pa
     assert predict([{"task": "classify", "node": "p0"}], engine, write_graph(tmp_path / "b", **data)) == with_label
 
 
-def test_ranking_leaves_out_known_edges(predict):
+def test_ranking_lists_the_facts_that_it_leaves_out(predict):
     edges = [edge for edge in social()["edges"] if edge["relation"] == "wrote"]
-    known = {edge["target_id"] for edge in edges if edge["source_id"] == edges[0]["source_id"]}
-    _, (answer,) = predict([{"task": "rank", "source": edges[0]["source_id"], "relation": "wrote", "top": 1000}])
-    assert set(answer["scores"]) == {f"p{index}" for index in range(90)} - known
+    users = [f"u{index}" for index in range(90)]
+    questions = [{"task": "rank", "source": user, "relation": "wrote", "top": 1000} for user in users]
+    posts = {f"p{index}" for index in range(90)}
+    for user, answer in zip(users, predict(questions)[1], strict=True):
+        known = {edge["target_id"] for edge in edges if (edge["source_id"], edge["split"]) == (user, "train")}
+        assert {name for _, name in answer["known"]} == known
+        assert set(answer["scores"]) == posts - known
+    for answer in predict(questions[:12], blind=True)[1]:
+        assert set(answer["scores"]) == posts and not answer["known"]
 
 
 def test_a_bad_question_gets_an_error_line_and_the_rest_are_answered(predict):

@@ -8,7 +8,7 @@ from higpt_kit.tasks.consequences import consequence_questions
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.negatives import KINDS, corrupt, edge_like, judge_questions
 from higpt_kit.tasks.practice import FEW, NONE, Practice
-from higpt_kit.tasks.questions import classify_questions, infer_questions
+from higpt_kit.tasks.questions import Questions, classify_questions, infer_questions
 from tests.helpers import random_graph, triples
 
 seeds = st.integers(0, 10_000)
@@ -95,3 +95,35 @@ def test_practice_hides_what_it_asks_and_every_relation_in_turn(seed, timed):
         assert (labels.graph.label[labels.asked.source] == -1).all()
         hidden |= set(np.flatnonzero(edges.shown == NONE))
     assert hidden == {0, 1, 2, 3}
+
+
+@given(seeds, st.booleans(), st.sampled_from([0, 10_000]))
+def test_a_context_depends_on_its_own_question_alone(seed, timed, contexts):
+    graph = random_graph(seed, edges=200, timed=timed)
+    hider = Hider(graph, contexts=contexts)
+    edges = graph.edges[::10]
+    for asked in (
+        judge_questions(graph, edges, edges[:0]),
+        infer_questions(graph, edges, np.ones(4, bool)),
+        classify_questions(graph, np.flatnonzero(graph.label >= 0)),
+        Questions.of("rank", edges.source, relation=edges.relation, time=edges.time),
+    ):
+        for rows, shown, horizon in hider.stage(asked):
+            ((_, alone, own_horizon),) = hider.stage(asked[rows[-1:]])
+            assert triples(alone) == triples(shown) and (alone.label == shown.label).all() and own_horizon == horizon
+            if asked.task == "rank":
+                assert not shown.completes(asked.source[rows[-1]], asked.relation[rows[-1]], 1).any()
+
+
+def test_practice_shows_labels_when_only_edges_have_dates():
+    graph = random_graph(0, nodes=200, edges=500, timed=True)
+    graph = replace(graph, nodes=replace(graph.nodes, time=np.full(200, np.nan)))
+    labels = Practice(graph, 0).label_round(0, 700)
+    assert labels.horizon == np.inf and len(labels.asked) > 20
+    assert (labels.graph.label >= 0).sum() > 0.7 * (graph.label >= 0).sum()
+
+
+def test_practice_asks_about_undated_relations_of_a_dated_graph():
+    graph = random_graph(0, nodes=60, edges=500, timed=True)
+    graph = graph.with_edges(replace(graph.edges, time=np.where(graph.edges.relation == 1, np.nan, graph.edges.time)))
+    assert set(Practice(graph, 0).edge_round(0, 100).asked.relation) == {0, 1, 2, 3}

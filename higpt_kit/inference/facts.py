@@ -1,0 +1,98 @@
+"""Answers that the graph itself holds, so that no model is asked."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from higpt_kit.arrays import Array, groups_of
+from higpt_kit.graph.context import label_times
+from higpt_kit.graph.store import TEST, VALID, Graph
+from higpt_kit.tasks.hiding import Hider
+from higpt_kit.tasks.questions import JUDGMENTS, Questions
+
+Basis = Literal["fact", "derived", "predicted", "guess", "none"]
+Step = dict[str, Any]  # an edge: its source, relation and target
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    chances: Array  # [places]
+    basis: Basis = "fact"
+    paths: list[list[Step]] = field(default_factory=list)
+
+
+def known_answers(hider: Hider, asked: Questions) -> dict[int, Fact]:
+    """By position, for the questions that a visible label, edge or listed negative settles."""
+    if asked.task == "classify":
+        return _labels(hider.graph, asked)
+    if asked.task == "infer":
+        return _edges(hider, asked, asked.candidates)
+    if asked.task == "judge":
+        return _negatives(hider.graph, asked) | _edges(
+            hider, asked, np.pad(asked.relation[:, None], ((0, 0), (0, 1)), constant_values=-1)
+        )
+    return {}
+
+
+def _labels(graph: Graph, asked: Questions) -> dict[int, Fact]:
+    holds = asked.real & (asked.candidates == graph.label[asked.source, None])
+    holds[label_times(graph)[asked.source] >= asked.cutoff] = False
+    return {row: Fact(holds[row].astype(float)) for row in np.flatnonzero(holds.any(axis=1)).tolist()}
+
+
+def _negatives(graph: Graph, asked: Questions) -> dict[int, Fact]:
+    false = graph.negatives[~np.isin(graph.negatives.split, (VALID, TEST))]
+    listed = graph.with_edges(false).holds(asked.source, asked.relation, asked.target)
+    denial = Fact(np.array(JUDGMENTS) == "no")
+    return dict.fromkeys(np.flatnonzero(listed & np.isposinf(asked.cutoff)).tolist(), denial)
+
+
+def _inverses(graph: Graph) -> Array:
+    """[relations, relations]: whether the table declares that one says the other from the far end."""
+    declared = np.zeros((len(graph.relations),) * 2, bool)
+    for index, relation in enumerate(graph.relations):
+        if (other := graph.relation_index.get(relation.inverse or "")) is not None:
+            declared[index, other] = declared[other, index] = True
+    return declared
+
+
+def _edges(hider: Hider, asked: Questions, relations: Array) -> dict[int, Fact]:
+    """`relations` is [questions, places]. Where several hold, they share the probability."""
+    graph = hider.graph
+    question, edge = hider.between(asked.source, asked.target)
+    early = ~(graph.edges.time[edge] >= asked.cutoff[question])
+    question, edges = question[early], graph.edges[edge[early]]
+    wanted, either_way = relations[question], graph.symmetric[edges.relation]
+    forwards = (edges.source == asked.source[question]) | either_way
+    backwards = (edges.target == asked.source[question]) | either_way
+    stated = forwards[:, None] & (wanted == edges.relation[:, None])
+    implied = backwards[:, None] & (wanted >= 0) & _inverses(graph)[wanted, edges.relation[:, None]]
+    facts = {}
+    for row, own in groups_of(question):
+        if (holds := stated[own].any(axis=0)).any():
+            facts[row] = Fact(holds / holds.sum())
+        elif (holds := implied[own].any(axis=0)).any():
+            used = edges[own[implied[own].any(axis=1)]]
+            paths = [
+                [
+                    {
+                        "source": graph.nodes.key(source),
+                        "relation": graph.relations[relation].name,
+                        "target": graph.nodes.key(target),
+                    }
+                ]
+                for source, relation, target in zip(used.source, used.relation, used.target, strict=True)
+            ]
+            facts[row] = Fact(holds / holds.sum(), "derived", paths)
+    return facts
+
+
+def known_ends(graph: Graph, node: int, relation: int, side: int, cutoff: float) -> Array:
+    """The nodes that an edge from before the cut-off gives as the source (`side` 0) or the target (1) for `node`."""
+    edges = graph.edges[(graph.edges.source == node) | (graph.edges.target == node)]
+    edges = edges[~(edges.time >= cutoff)]
+    given, missing = (edges.source, edges.target) if side else (edges.target, edges.source)
+    same = edges.relation == relation
+    turned = _inverses(graph)[relation, edges.relation] | (same & graph.symmetric[relation])
+    return np.union1d(missing[same & (given == node)], given[turned & (missing == node)])
