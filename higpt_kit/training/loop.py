@@ -136,7 +136,7 @@ class Loop:
             raise InputError(
                 f"The {stage.name} stage diverged at step {step + 1}: its loss or gradient is not a number. "
                 f"The checkpoints in {self.folder} are intact. Lower {stage.name}.learning_rate and run again: "
-                f"the earlier stages are kept. Or start anew with precision=fp32."
+                f"the earlier stages are kept. Or start anew with precision=fp32 overwrite=true."
             )
         return losses
 

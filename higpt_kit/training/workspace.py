@@ -16,7 +16,7 @@ from higpt_kit.inference import run_folder
 from higpt_kit.inference.run_folder import Run
 
 WORK, LOCK, DIVERGED = "in-progress", ".lock", "diverged"
-_STAGES = ("evidence", "pretrain", "align", "tune")
+_STAGES = ("text", "evidence", "pretrain", "align", "tune")
 _INCIDENTAL = {
     "output_dir",
     "overwrite",

@@ -114,6 +114,16 @@ def test_a_diverged_stage_is_retried_alone(train, run, tmp_path, monkeypatch):
     assert same_weights(run, train(f"output_dir={tmp_path}")) and taken == {"tune"}
 
 
+@pytest.mark.parametrize("advice", ["text.learning_rate=2e-5", "precision=bf16 overwrite=true text.learning_rate=2e-5"])
+def test_the_advice_after_the_text_stage_diverges_is_accepted(train, tmp_path, monkeypatch, advice):
+    settings = f"output_dir={tmp_path}", "text.steps=4"
+    with pytest.raises(InputError, match=r"Lower text.learning_rate and run again.*precision=fp32 overwrite=true"):
+        train(*settings, "text.learning_rate=1e30")
+    monkeypatch.setattr(Loop, "_step", lambda _, stage, *rest: sys.exit(f"{stage.name} step {rest[-1]}"))
+    with pytest.raises(SystemExit, match="text step 0"):
+        train(*settings, *advice.split())
+
+
 def test_a_run_that_finished_meanwhile_is_not_overwritten(run, quick):
     claim = workspace.claimed(run, load_config(None, quick), json.loads((run / "run.json").read_text())["data"], False)
     with pytest.raises(InputError, match="holds a finished run"), claim:
