@@ -11,6 +11,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    StringConstraints,
     model_validator,
 )
 
@@ -21,11 +22,13 @@ from higpt_kit.graph.relations import HeldOut, Names, as_list
 from higpt_kit.yamlfile import Document, Model, Strict, parse_yaml, read_yaml
 
 Precision = Literal["auto", "bf16", "fp32"]
+Verbatim = Annotated[str, StringConstraints(strip_whitespace=False)]
 
 
 class TextSettings(Strict):
     model: str = "sentence-transformers/all-MiniLM-L6-v2"
     revision: str | None = None
+    prefix: Verbatim | None = None
     steps: NonNegativeInt = 0
     learning_rate: PositiveFloat = 2e-5
 

@@ -10,7 +10,7 @@ overwrite: false          # replace a finished run, once the new one is finished
 seed: 0
 holdout: auto             # auto (split.yaml, or a draw), none, NAME,NAME or {valid: [NAME], test: [NAME]}
 waive: []                 # blocking findings to accept, by name, such as twin:capital
-precision: auto           # bf16 where the hardware has it, else fp32
+precision: auto           # bf16 where the hardware has it, but the LLM answers in fp32; or bf16 or fp32 throughout
 trackers: []              # Accelerate's: tensorboard, wandb, mlflow, ...
 checkpoint_seconds: 60
 train_edges: 500000       # a larger graph is trained on a closely knit patch of this size; null for all of it
@@ -23,6 +23,7 @@ compress: null            # a node type: train on the skeleton of the graph for 
 text:
   model: sentence-transformers/all-MiniLM-L6-v2
   revision: null
+  prefix: null            # put before every text, such as "query: " for e5; by default the model's saved prompt
   steps: 0                # above 0, the text encoder is trained first
   learning_rate: 2.0e-5
 

@@ -31,7 +31,7 @@ class TextTask(PretrainTask):
     def __init__(self, model: GraphModel, text_width: int, encoder: TextEncoder, config: Config) -> None:
         super().__init__(model, text_width, config.pretrain)
         self.encoder, self.reader = encoder, encoder.model.float()
-        if self.reader.tokenizer.mask_token_id is None:
+        if encoder.tokenizer.mask_token_id is None:
             raise InputError(
                 f"text.steps: {encoder.ref.name} has no mask token, so it can't be trained this way. Set text.steps=0."
             )
@@ -56,8 +56,8 @@ class TextTask(PretrainTask):
         rows, vectors = episode.rows[chosen], episode.vectors
         nodes, first, at = np.unique(rows.ends[:, 0], return_index=True, return_inverse=True)
         read, tokens, hidden = self._read([vectors.nodes.nodes.words(node) for node in nodes], mask=True)
-        texts = nn.functional.normalize(read["sentence_embedding"])
-        descriptions = nn.functional.normalize(self._read(vectors.texts[0])[0]["sentence_embedding"])
+        texts = self.encoder.pooled(read)
+        descriptions = self.encoder.pooled(self._read(vectors.texts[0])[0])
         losses, states = self.edge_losses(episode, chosen, weights, None, Fresh(nodes, texts, descriptions))
 
         # The evidence compares ends with descriptions directly, so the encoder's own geometry is trained too.
