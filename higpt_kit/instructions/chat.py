@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +12,8 @@ from higpt_kit.model.packing import Tokens
 from higpt_kit.model.pretrained import ModelRef, fetching
 
 _QUESTION, _ANSWER = "\ufdd3", "\ufdd4"
+_TODAY = datetime(2024, 7, 26)  # for templates that write the date, so that a prompt is the same on any day
+_CLOCK = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 MARKS = re.compile(f"({VERDICT_MARK}|{STATE_MARK}\\d+{STATE_END})")
 
 
@@ -33,9 +36,11 @@ class Chat:
             (tokenizer.bos_token or "") * (tokenizer.bos_token_id in tokenizer.encode("")) + "\n"
         )
         if tokenizer.chat_template:
+            template = _CLOCK.sub(lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template())
             turns = [{"role": "user", "content": _QUESTION}, {"role": "assistant", "content": _ANSWER}]
             head, middle, ending = re.split(
-                f"[{_QUESTION}{_ANSWER}]", tokenizer.apply_chat_template(turns, tokenize=False)
+                f"[{_QUESTION}{_ANSWER}]",
+                tokenizer.apply_chat_template(turns, chat_template=template, tokenize=False),
             )
             self.head = self._special(head)
         else:

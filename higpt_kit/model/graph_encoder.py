@@ -14,7 +14,9 @@ from higpt_kit.model.vectors import Vectors, codes
 
 
 def tensor(array: Array, like: nn.Module) -> Tensor:
-    return torch.as_tensor(np.ascontiguousarray(array), device=next(like.parameters()).device)
+    """On the module's device; and never in float64, which Apple's MPS lacks."""
+    dtype = np.float32 if array.dtype == np.float64 else None
+    return torch.as_tensor(np.ascontiguousarray(array, dtype), device=next(like.parameters()).device)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """A causal language model that reads graph tokens, and scores candidate answers by likelihood."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import batched, groupby
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from higpt_kit.arrays import Array
+from higpt_kit.model.causal_lm import longest_packed, ordinary_token, substituted
+from higpt_kit.model.graph_encoder import tensor
 from higpt_kit.model.packing import Tokens, pack
 from higpt_kit.model.pretrained import ModelRef, fetching
 from higpt_kit.progress import track
 from higpt_kit.tasks.questions import padded
-from higpt_kit.tensors import segment_sum
+from higpt_kit.tensors import fast_linear, segment_sum
 
 _SHORT = 600  # the most tokens in a pass with plain attention
 STATE, VERDICT = -1, -2  # in place of a token id: the next of the prompt's states, and the graph heads' answer
@@ -72,42 +75,20 @@ class GraphLLM(nn.Module):
     def __init__(self, lm: Any, hidden: int) -> None:
         super().__init__()
         self.lm, self.room = lm, 400 if lm.device.type == "cpu" else 4096  # tokens in a pass
-        fused = lm.config._attn_implementation == "sdpa"
-        self._switches_attention = fused and lm.device.type == "cpu" and lm.dtype == torch.bfloat16
+        self.packs = self._can_pack()
+        # Gemma 2 caps its attention scores in the plain kernel alone, so for it the two are not the same.
+        fused = lm.config._attn_implementation == "sdpa" and not getattr(lm.config, "attn_logit_softcapping", None)
+        self._switches_attention = self.packs and fused and lm.device.type == "cpu" and lm.dtype == torch.bfloat16
         with torch.no_grad():
             self.vocabulary = len(lm.get_input_embeddings().weight)
             every = torch.arange(0, self.vocabulary, max(self.vocabulary // 4096, 1), device=lm.device)
             self.projector = Projector(hidden, self.embed(every)).to(lm.device)
-            self.packs = self._can_pack()
 
     def embed(self, tokens: Tensor | Array | Sequence[int]) -> Tensor:
         return self.lm.get_input_embeddings()(torch.as_tensor(tokens, dtype=torch.long, device=self.lm.device))
 
     def _can_pack(self) -> bool:
-        """Whether the model honours a tree's mask and positions. Recurrent and ALiBi models don't."""
-        sequences, mode = [(1, 2, 3, 4, 5, 6), (1, 2, 7, 8), (9, 3)], self.lm.training
-        reads, extra = [[len(sequence) - 1] for sequence in sequences], torch.zeros(0, len(self.projector.centre))
-        self.lm.eval()
-        try:
-            plain, packed = (
-                torch.cat(
-                    [
-                        found
-                        for _, found in sorted(
-                            self._logits(sequences, reads, extra, packs, self.room), key=lambda item: item[0]
-                        )
-                    ]
-                )
-                for packs in (False, True)
-            )
-        except TypeError, ValueError, RuntimeError, IndexError:
-            return False
-        finally:
-            self.lm.train(mode)
-        tolerance = 1e-3 if self.lm.dtype == torch.float32 else 0.1
-        return bool(
-            (plain.log_softmax(dim=1) - packed.log_softmax(dim=1)).abs().mean() <= tolerance * plain.std(dim=1).mean()
-        )
+        return longest_packed(self.lm.config) > 0
 
     def _choose_attention(self, tokens: int) -> None:
         """In bf16 on a CPU, plain products train quicker than the fused kernel, but keep tokens² numbers."""
@@ -136,43 +117,60 @@ class GraphLLM(nn.Module):
                     answer[0]
                 ]
                 found += [(number, token, belief / len(telling)) for token in telling]
-        owner, tokens, weights = torch.as_tensor(np.reshape(found, (-1, 3)), device=self.lm.device).T
-        return segment_sum(weights.float()[:, None] * self.embed(tokens), owner.long(), len(prompts))
+        owner, tokens, weights = np.reshape(found, (-1, 3)).T
+        weighted = tensor(weights, self)[:, None] * self.embed(tokens.astype(np.int64))
+        return segment_sum(weighted, tensor(owner.astype(np.int64), self), len(prompts))
+
+    def _pass(self, tokens: Array, extra: Tensor, **inputs: Tensor) -> Tensor:
+        """The logits of [rows, length] tokens. An id past the vocabulary stands for a row of `extra`."""
+        given = tokens >= self.vocabulary
+        ids = tensor(np.where(given, ordinary_token(self.lm), tokens), self)
+        self._choose_attention(tokens.shape[1])
+        vectors = extra.index_select(0, tensor(tokens[given] - self.vocabulary, self))
+        with substituted(self.lm, tensor(given, self), vectors), fast_linear(self.lm.device, self.lm.dtype):
+            return self.lm(input_ids=ids, use_cache=False, **inputs).logits
+
+    def _padded_logits(
+        self, sequences: Mapping[int, Tokens], reads: Sequence[Sequence[int]], extra: Tensor
+    ) -> Iterator[tuple[int, Tensor]]:
+        """One pass, of rows padded on the right, where a causal model does not look."""
+        logits = self._pass(padded(list(sequences.values())).clip(0), extra)
+        for number, row in zip(sequences, logits, strict=True):
+            yield number, row[list(reads[number])].float()
+
+    def _packed_logits(
+        self, sequences: Mapping[int, Tokens], reads: Sequence[Sequence[int]], extra: Tensor, room: int
+    ) -> Iterator[tuple[int, Tensor]]:
+        dtype = self.lm.dtype
+        numbers = list(sequences)
+        for tree in pack(list(sequences.values()), room):
+            paths = {numbers[index]: path for index, path in tree.paths.items()}
+            places = [path[list(reads[number])] for number, path in paths.items()]
+            kept, at = np.unique(np.concatenate(places), return_inverse=True)
+            # An additive mask: eager attention would add a boolean one too.
+            mask = torch.where(tensor(tree.sees, self), 0, torch.finfo(dtype).min).to(dtype)
+            logits = self._pass(
+                tree.tokens[None],
+                extra,
+                attention_mask=mask[None, None],
+                position_ids=tensor(tree.positions, self)[None],
+                logits_to_keep=tensor(kept, self),
+            )
+            chosen = logits[0].index_select(0, tensor(at, self)).float()
+            yield from zip(paths, chosen.split([len(part) for part in places]), strict=True)
 
     def _logits(
-        self, sequences: Sequence[Tokens], reads: Sequence[Sequence[int]], extra: Tensor, packs: bool, room: int
+        self, sequences: Sequence[Tokens], reads: Sequence[Sequence[int]], extra: Tensor
     ) -> Iterator[tuple[int, Tensor]]:
         """Each sequence's number, with its [reads, vocabulary] logits at the positions that `reads` lists."""
-        device, dtype = self.lm.device, self.lm.dtype
-
-        def inputs(tokens: Array) -> Tensor:
-            vectors = self.embed(np.where(tokens < self.vocabulary, tokens, 0))
-            places = np.flatnonzero(tokens >= self.vocabulary)
-            given = extra.to(device)[torch.as_tensor(tokens[places] - self.vocabulary, device=device)].to(vectors.dtype)
-            return vectors.index_copy(0, torch.as_tensor(places, device=device), given)[None]
-
-        if not packs:  # rows padded on the right, which a causal model does not look at
-            step = max(room // max(map(len, sequences), default=1), 1)
-            for start in range(0, len(sequences), step):
-                rows = padded(sequences[start : start + step]).clip(0)
-                logits = self.lm(inputs_embeds=inputs(rows.ravel()).view(*rows.shape, -1), use_cache=False).logits
-                yield from ((number, row[list(reads[number])].float()) for number, row in enumerate(logits, start))
-            return
-        for tree in pack(sequences, room):
-            places = [path[list(reads[number])] for number, path in tree.paths.items()]
-            kept, at = np.unique(np.concatenate(places), return_inverse=True)
-            self._choose_attention(len(tree.tokens))
-            # An additive mask: eager attention would add a boolean one too.
-            mask = torch.where(torch.as_tensor(tree.sees, device=device), 0, torch.finfo(dtype).min).to(dtype)
-            logits = self.lm(
-                inputs_embeds=inputs(tree.tokens),
-                attention_mask=mask[None, None],
-                position_ids=torch.as_tensor(tree.positions, device=device)[None],
-                logits_to_keep=torch.as_tensor(kept, device=device),
-                use_cache=False,
-            ).logits[0]
-            chosen = logits.index_select(0, torch.as_tensor(at, device=device)).float()
-            yield from zip(tree.paths, chosen.split([len(part) for part in places]), strict=True)
+        longest = longest_packed(self.lm.config)
+        short = {number: sequence for number, sequence in enumerate(sequences) if len(sequence) <= longest}
+        rest = sorted((item for item in enumerate(sequences) if item[0] not in short), key=lambda item: len(item[1]))
+        yield from self._packed_logits(short, reads, extra, self.room)
+        # Only rows of one length share a pass, as a model's positions may depend on the longest.
+        for length, group in groupby(rest, key=lambda item: len(item[1])):
+            for rows in batched(group, max(self.room // length, 1), strict=False):
+                yield from self._padded_logits(dict(rows), reads, extra)
 
     def forward(self, batch: Sequence[tuple[Prompt, int]]) -> dict[str, Tensor]:
         """The loss on each right answer and its end token, and on nothing else; a mean over examples, in one pass."""
@@ -180,7 +178,10 @@ class GraphLLM(nn.Module):
         answers = [prompt.reasoning + prompt.answers[answer] for prompt, answer in batch]
         sequences = [start + answer[:-1] for start, answer in zip(starts, answers, strict=True)]
         reads = [range(len(start) - 1, len(sequence)) for start, sequence in zip(starts, sequences, strict=True)]
-        found = dict(self._logits(sequences, reads, extra, self.packs, sys.maxsize))
+        if max(map(len, sequences)) <= longest_packed(self.lm.config):
+            found = dict(self._packed_logits(dict(enumerate(sequences)), reads, extra, sys.maxsize))
+        else:
+            found = dict(self._padded_logits(dict(enumerate(sequences)), reads, extra))
         logits = torch.cat([found[number] for number in range(len(batch))])
         wanted = torch.tensor([token for answer in answers for token in answer], device=logits.device)
         # A long answer's tokens share its weight, less steeply than their number, so that it can't drown the rest.
@@ -202,8 +203,8 @@ class GraphLLM(nn.Module):
     def likelihood(self, sequences: Sequence[Tokens]) -> list[float]:
         """The log-likelihood of each plain sequence, after its first token."""
         found, inputs = [0.0] * len(sequences), [sequence[:-1] for sequence in sequences]
-        none = torch.zeros(0, len(self.projector.centre))
-        for number, logits in self._logits(inputs, [range(len(each)) for each in inputs], none, self.packs, self.room):
+        none = self.projector.centre[None][:0]
+        for number, logits in self._logits(inputs, [range(len(each)) for each in inputs], none):
             wanted = torch.tensor(sequences[number][1:], device=logits.device)
             found[number] = -float(nn.functional.cross_entropy(logits, wanted, reduction="sum"))
         return found
@@ -213,9 +214,7 @@ class GraphLLM(nn.Module):
         forks = [(number, fork) for number, prompt in enumerate(prompts) for fork in prompt.forks]
         sequences = [starts[number] + fork for number, fork in forks]
         chance: list[dict[Tokens, float]] = [{} for _ in prompts]
-        for index, logits in self._logits(
-            sequences, [[len(sequence) - 1] for sequence in sequences], extra, self.packs, self.room
-        ):
+        for index, logits in self._logits(sequences, [[len(sequence) - 1] for sequence in sequences], extra):
             number, fork = forks[index]
             following = prompts[number].forks[fork]
             chance[number].update(

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.tracking import get_available_trackers
-from accelerate.utils import set_seed
+from accelerate.utils import parse_flag_from_env, set_seed
 from datasets import Dataset
 from pandas.util import hash_array
 from torch import Tensor
@@ -30,6 +30,7 @@ from higpt_kit.inference.run_folder import Run
 from higpt_kit.instructions.chat import Chat, load_tokenizer
 from higpt_kit.instructions.mixer import Mixer
 from higpt_kit.instructions.templates import Templates
+from higpt_kit.model.causal_lm import require_usable
 from higpt_kit.model.evidence.labels import check_size
 from higpt_kit.model.graph_llm import GraphLLM, load_causal_lm
 from higpt_kit.model.lora import add_lora, fuse_lora
@@ -167,7 +168,9 @@ class Job:
             loaded = load_language(self.earlier, device, dtype, trainable=True)
             model, chat = loaded.model, loaded.chat
         else:
-            lm = add_lora(load_causal_lm(self.llm, dtype).to(device), config.lora)
+            lm = load_causal_lm(self.llm, dtype).to(device)
+            require_usable(lm, self.llm.name)
+            lm = add_lora(lm, config.lora)
             model, chat = GraphLLM(lm, config.encoder.hidden), Chat(load_tokenizer(self.llm))
         if not is_sharded(self.accelerator):  # ZeRO-3 fetches a weight only when its own module is called
             fuse_lora(model.lm)
@@ -195,7 +198,7 @@ def _earlier(config: Config) -> Run | None:
     if not config.start_from:
         return None
     run = Run.open(config.start_from)
-    for name in ("encoder", "lora", "text.model", "llm.model"):
+    for name in ("encoder", "lora", "text.model", "text.prefix", "llm.model"):
         if attrgetter(name)(config) != (before := attrgetter(name)(run.config)):
             raise InputError(
                 f"start_from: {run.folder} was trained with other {name} settings ({before}). "
@@ -212,7 +215,14 @@ def start_accelerator(config: Config) -> Accelerator:
     # The other processes wait while one encodes the text, which may take hours.
     group = InitProcessGroupKwargs("nccl" if torch.cuda.is_available() else "gloo", timeout=timedelta(days=2))
     handlers = [group] if "LOCAL_RANK" in os.environ else []
-    accelerator = Accelerator(log_with=list(config.trackers) or None, project_dir=".", kwargs_handlers=handlers)
+    # `precision` decides, not a launcher's mixed_precision, whose fp16 would need a loss scaler. DeepSpeed casts the
+    # model by the launcher's setting, so there it must stand.
+    mixed = None if parse_flag_from_env("ACCELERATE_USE_DEEPSPEED") else "no"
+    accelerator = Accelerator(
+        mixed_precision=mixed, log_with=list(config.trackers) or None, project_dir=".", kwargs_handlers=handlers
+    )
+    if accelerator.mixed_precision == "fp16":
+        raise InputError('DeepSpeed in fp16 is not supported. Launch with mixed_precision bf16, or "no".')
     if is_sharded(accelerator):  # or ZeRO-3 would shard every model as it loads, and the earlier stages need them whole
         from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 

@@ -3,7 +3,7 @@ compute_environment: LOCAL_MACHINE
 distributed_type: DEEPSPEED
 num_machines: 1
 num_processes: 2      # one a GPU; tune.batch_size must be a multiple of it
-mixed_precision: bf16 # "no" with precision=fp32
+mixed_precision: bf16 # "no" with precision=fp32; fp16 is refused
 deepspeed_config:
   zero_stage: 2       # shards the adapter's gradients and optimiser
   zero3_init_flag: false

@@ -77,7 +77,9 @@ needs_deepspeed = pytest.mark.skipif(not find_spec("deepspeed"), reason="DeepSpe
     "config", ["multi_gpu", *(pytest.param(f"zero{stage}", marks=needs_deepspeed) for stage in (2, 3))]
 )
 def test_two_processes_learn_what_one_does_across_a_resume(alone, quick, tmp_path, config):
-    first, second = launch(quick, tmp_path, config, stop="2"), launch(quick, tmp_path, config)
+    first = launch(quick, tmp_path, config, stop="2")
+    # DDP must ignore a launcher's mixed precision: fp16 would train with no loss scaler.
+    second = launch(quick, tmp_path, config, "fp16" if config == "multi_gpu" else "no")
     assert len(first) == 2 and trained_on(second) | trained_on(first) == trained_on(alone[1])
     assert losses(tmp_path) == pytest.approx(losses(alone[0]), rel=1e-3)
     torch.testing.assert_close(weights_of(tmp_path / "run"), weights_of(alone[0] / "run"), atol=1e-3, rtol=0)
