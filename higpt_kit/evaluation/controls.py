@@ -1,4 +1,4 @@
-"""Simple systems that get the same context as the model. Only `text_only` is fitted, on the context's own data."""
+"""Simple systems that get the same context as the model. Whatever they fit, they fit on that context alone."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,18 +7,22 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from higpt_kit.arrays import Array, dots, rank_in_group, uniform, unit
+from higpt_kit.arrays import Array, dots, groups_of, rank_in_group, uniform, unit
+from higpt_kit.evaluation.structure import Degrees, Factorisation, PathVote, TwoStepPaths, first_steps, propagate_labels
 from higpt_kit.graph.context import Context
 from higpt_kit.model.vectors import Vectors
 from higpt_kit.tasks.questions import Questions
 
 _FITTED = 20_000  # the most examples that `text_only` is fitted on
+_VOTED_LABELS = 500  # nodes on which `path_vote` chooses its paths, for labels
+_VOTED_EDGES = 64  # and for each relation
 
 
 class Controls:
     def __init__(self, context: Context, vectors: Vectors) -> None:
         self.context, self.graph, self.vectors, self.raw = context, context.past, vectors, vectors.nodes.raw
         self._ranked: tuple[tuple[int, int], dict[str, Array]] = (-1, -1), {}
+        self._by_relation: dict[tuple[int, int], tuple[PathVote, Factorisation]] = {}
 
     def scores(self, questions: Questions) -> dict[str, Array]:
         """[questions, places] for each control that applies."""
@@ -54,10 +58,14 @@ class Controls:
         near, far = ((around @ votes).toarray() for votes in (known, self._links @ known))
         same_type = graph.label_type == graph.nodes.type[questions.source, None]
         far = far * same_type
+        steps = first_steps(self.context.sampler.adjacency, questions.source, questions.cutoff)
+        vote = PathVote(self.context.adjacency, known, _VOTED_LABELS, peers_only=False)
         return found | {
             "popularity": np.tile(frequency, (len(text), 1)),
             "prototypes": text @ unit(known[labelled].T @ self.raw(labelled)).T,
             "neighbour_vote": near + far / (far.sum(axis=1, keepdims=True) + 1) + 1e-9 * frequency,
+            "path_vote": vote(questions.source, steps).toarray() + 1e-9 * frequency,
+            "label_propagation": propagate_labels(self._links, known, around) + 1e-9 * frequency,
             "text_only": self._text_labels(questions.source),
         }
 
@@ -84,7 +92,7 @@ class Controls:
             classes = np.unique(graph.label[fitted])
             scores[np.ix_(asked, classes)] = 1
             if len(classes) > 1:
-                model = LogisticRegression(C=10, max_iter=300, tol=1e-3).fit(self.raw(fitted), graph.label[fitted])
+                model = LogisticRegression(alpha=0.1, max_iter=300, tol=1e-3).fit(self.raw(fitted), graph.label[fitted])
                 scores[np.ix_(asked, classes)] = model.predict_proba(self.raw(nodes[asked]))
         return scores
 
@@ -131,6 +139,17 @@ class Controls:
                 shape=(len(graph.relations), kinds**2),
             )
             yield "type_only", counts[relation, graph.nodes.type[source] * kinds + graph.nodes.type[target]]
+            yield "two_step_paths", self._paths.triples(source, relation, target)
+        if has_edges and np.count_nonzero(graph.edge_counts) > 1:
+            yield "degrees", self._degrees(source, relation, target)
+        if has_edges and judging:
+            voted, factorised = np.zeros((2, len(source)))
+            for each, rows in groups_of(relation):
+                vote, factorisation = self._fitted(each, 1)
+                voted[rows] = vote(source[rows])[np.arange(len(rows)), target[rows]]
+                factorised[rows] = factorisation(source[rows], target[rows])
+            yield "path_vote", voted
+            yield "matrix_factorisation", factorised
         if has_edges or judging:
             yield (
                 "popularity",
@@ -139,6 +158,27 @@ class Controls:
         if judging:
             yield "pair_cosine", dots(text, at[0], text, at[1])
             yield "common_neighbours", self._common_neighbours(source, target)
+            yield "adjacent", self._links[source, target]
+
+    @cached_property
+    def _paths(self) -> TwoStepPaths:
+        return TwoStepPaths(self.context.adjacency)
+
+    @cached_property
+    def _degrees(self) -> Degrees:
+        return Degrees(self.context.adjacency)
+
+    def _fitted(self, relation: int, side: int) -> tuple[PathVote, Factorisation]:
+        """The two controls that are fitted to one relation. Both go from the given end to the end `side`."""
+        if (relation, side) not in self._by_relation:
+            graph = self.graph
+            edges = graph.edges[graph.edges.relation == relation]
+            ends = (edges.source, edges.target) if side else (edges.target, edges.source)
+            matrix = sparse.csr_array((np.ones(len(edges)), ends), shape=(len(graph.nodes),) * 2)
+            matrix = (matrix + matrix.T if graph.symmetric[relation] else matrix).sign()
+            vote = PathVote(self.context.adjacency, matrix, _VOTED_EDGES, peers_only=True)
+            self._by_relation[relation, side] = vote, Factorisation(matrix)
+        return self._by_relation[relation, side]
 
     def _common_neighbours(self, source: Array, target: Array) -> Array:
         """Looked up from the end with fewer, so that a hub costs nothing."""
@@ -157,7 +197,11 @@ class Controls:
         nodes = self.vectors.nodes
         if self._ranked[0] != (relation, side):
             self._ranked = (relation, side), self._ends(relation, side)
+        vote, factorisation = self._fitted(relation, side)
         return self._ranked[1] | {
+            "matrix_factorisation": factorisation(np.array([given]), np.arange(len(self.graph.nodes))),
+            "two_step_paths": self._paths.ranking(given, relation, side),
+            "path_vote": vote(np.array([given])).toarray()[0],
             "common_neighbours": (self._links[[given]] @ self._links).toarray()[0],
             "pair_cosine": nodes.centred @ self.raw(np.array([given]))[0] * nodes.length[:, 0],
         }

@@ -1,12 +1,25 @@
 """report.html: one page with no script and nothing fetched. Every value is escaped."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from higpt_kit.evaluation.summary import Row, comparisons, line_name
+from higpt_kit.evaluation.summary import (
+    RANKING_CONTROLS,
+    Comparison,
+    Row,
+    comparisons,
+    is_main,
+    is_top_k,
+    line_name,
+    linked_rates,
+    system_name,
+    task_name,
+    top_k,
+)
 
 _POINTS = 60
 
@@ -35,20 +48,15 @@ def _curves(history: dict[str, list[dict[str, float]]]) -> list[dict[str, Any]]:
     return curves
 
 
-def _by_relation(rows: list[Row]) -> dict[str, dict[str, dict[str, Row]]]:
-    """By line, relation and column: the graph heads' figure and the cosine's."""
-    table: dict[str, dict[str, dict[str, Row]]] = {}
+def _by_relation(rows: Iterable[Row]) -> dict[str, dict[str, dict[str, Comparison]]]:
+    """By line, relation and column."""
+    table: dict[str, dict[str, dict[str, Comparison]]] = {}
     for row in rows:
-        if (
-            row["system"] in ("graph", "cosine")
-            and row["task"] != "consequence"
-            and row.get("negatives") in (None, "same_range")
-        ):
-            column = f"{row['task']}{' among all' if row.get('pool') == 'all' else ''} ({row['metric']})"
-            cell = (
-                table.setdefault(line_name(row), {}).setdefault(row["relation"], {}).setdefault(column, {"n": row["n"]})
-            )
-            cell[row["system"]] = row["value"]
+        if row.get("direction") != "both":
+            task = "infer" + " among all" * (row["pool"] == "all") if row["task"] == "infer" else task_name(row)
+            cells = table.setdefault(line_name(row), {}).setdefault(row["relation"], {})
+            cell = cells.setdefault(f"{task} ({row['metric']})", Comparison(line_name(row), task, row["metric"], {}))
+            cell.systems[row["system"]] = row
     return table
 
 
@@ -68,7 +76,13 @@ def render_page(
         report=report,
         leakage=leakage,
         samples=samples,
-        relations=_by_relation(report["relations"]),
+        top_k=top_k(report["rows"]),
+        ranking_controls=RANKING_CONTROLS,
+        linked=linked_rates(report["rows"]),
+        relations=_by_relation(row for row in report["relations"] if is_main(row) and row["task"] != "consequence"),
+        relations_top_k=_by_relation(filter(is_top_k, report["relations"])),
+        line_name=line_name,
+        system_name=system_name,
         curves=_curves(history),
         **details,
     )

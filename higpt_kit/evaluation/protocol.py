@@ -7,15 +7,16 @@ import numpy as np
 
 from higpt_kit.arrays import Array, fair_shares, generator, rank_in_group, uniform
 from higpt_kit.config import Config
-from higpt_kit.graph.splits import Split, pair_draw
+from higpt_kit.graph.splits import HOLDOUT_EDGES, Split, pair_draw
 from higpt_kit.graph.store import TEST, TRAIN, Edges, Graph
 from higpt_kit.tasks.consequences import consequence_questions
 from higpt_kit.tasks.hiding import Hider
-from higpt_kit.tasks.negatives import KINDS, corrupt
+from higpt_kit.tasks.negatives import corrupt, linked, swapped
 from higpt_kit.tasks.questions import Questions, classify_questions, either_way, infer_questions, timing
 
 MIN_EDGES = 4  # for a held-out relation to be measured
 TRUE = ""  # the kind of a judging question that is no negative
+NEGATIVES = ("same_range", "wrong_relation", "random", "reversed", "linked", "listed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,15 @@ class Exam:
     kind: Array | None = None  # [questions], for judging: TRUE or the kind of negative
     about: dict[str, str] = field(default_factory=dict)  # further keys of its rows
     llm_share: float = 0.0  # of `eval.llm_questions`
+    origin: Array | None = None  # [questions], for judging: the true edge that a `same_range` negative came from, or -1
+    held_out: Graph | None = None  # for ranking: the edges that precision and recall count
+
+    @cached_property
+    def matched(self) -> Array:
+        """[questions], for judging: the true edges that the `same_range` negatives are set against."""
+        if self.origin is None:
+            return self.questions.answer == 0
+        return np.isin(np.arange(len(self.origin)), self.origin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +88,13 @@ class Protocol:
 
         seen = proper & (self.side == TRAIN) & (edges.split == TEST)
         new = proper & (self.side == TEST) & (graph.edge_counts >= MIN_EDGES)[edges.relation]
+        order = draw - edges.split
         if graph.timed:
-            new &= edges.split == TEST
-        order = -np.nan_to_num(edges.time) if graph.timed else draw - edges.split
+            # A relation that is undated, or that ended before the test period, is asked about its latest edges anyway.
+            late = edges.split == TEST
+            enough = count(new & late) >= np.minimum(graph.edge_counts, HOLDOUT_EDGES) // 2
+            new &= late | ~enough[edges.relation]
+            order = np.argsort(np.lexsort((draw, -edges.time, ~late)))
         return {
             TRAIN: self._choose(seen, draw, count(seen)),
             TEST: self._choose(new, order, np.minimum(count(new), graph.edge_counts // 2)),
@@ -112,12 +126,15 @@ class Protocol:
             rank_in_group(asked.relation, np.arange(len(asked)))
             < fair_shares(np.bincount(asked.relation), self.settings.ranked)[asked.relation]
         ]
-        exams.append(Exam(rank_questions(graph, ranked), np.tile(ranked.relation, 2)))
+        held_out = graph.with_edges(graph.edges[graph.edges.split == TEST]) if side == TRAIN else graph
+        exams.append(Exam(rank_questions(graph, ranked), np.tile(ranked.relation, 2), held_out=held_out))
         return [exam for exam in exams if len(exam.questions)]
 
     def _judging(self, true: Edges, side: int) -> Exam:
         graph, parts = self.graph, {TRUE: true}
-        for kind in KINDS:
+        false, matched = swapped(graph, true, self._rng("same_range", side))
+        parts["same_range"] = false[matched]
+        for kind in ("wrong_relation", "random", "reversed"):
             false, found = corrupt(graph, true, kind, self._rng(kind, side), self.asked[side])
             parts[kind] = false[found]
         # A relation that no other on its side fits takes the pairs of those on the other side.
@@ -126,6 +143,7 @@ class Protocol:
             graph, alone, "wrong_relation", self._rng("alone", side), self.asked[TRAIN] + self.asked[TEST]
         )
         parts["wrong_relation"] += false[found]
+        parts["linked"] = self._linked(true, side)
         listed = graph.negatives[(graph.negatives.split == TEST) | (self.split.side[graph.negatives.relation] == TEST)]
         listed = listed[
             rank_in_group(listed.relation, self._rng("listed").random(len(listed)))
@@ -142,7 +160,23 @@ class Protocol:
             answer=(kinds != TRUE).astype(int),
             time=timing(graph, every),
         )
-        return Exam(questions, every.relation, kinds, llm_share=0.6)
+        origin = np.full(len(every), -1)
+        origin[kinds == "same_range"] = np.flatnonzero(matched)
+        return Exam(questions, every.relation, kinds, llm_share=0.8, origin=origin)
+
+    def _linked(self, true: Edges, side: int) -> Edges:
+        """Pairs that every line's context shows joined: no question of this side hides the edge between them."""
+        graph, asked = self.graph, self.asked[side]
+        shown = graph.edges[self._background]
+        shown = shown[~np.isin(*(graph.pair_keys(part.source, part.target) for part in (shown, asked)))]
+        false, found = linked(graph, true, shown, self._rng("linked", side))
+        found[self._hider.giveaways(false.source, false.relation[:, None], false.target)[0]] = False
+        return false[found]
+
+    @cached_property
+    def _background(self) -> Array:
+        """[edges]: those of the training relations that a context may show."""
+        return (self.side == TRAIN) & (self.graph.edges.split < (TEST if self.graph.timed else TRAIN + 1))
 
     def _hidden(self, exams: list[Exam], asked: Edges) -> Array:
         """[edges]: all that would give away an answer of these exams."""
@@ -160,7 +194,7 @@ class Protocol:
     def lines(self) -> list[Line]:
         graph, edges = self.graph, self.graph.edges
         labelled = graph.with_labels(graph.label_split == TRAIN)
-        background = (self.side == TRAIN) & (edges.split < (TEST if graph.timed else TRAIN + 1))
+        background = self._background
         lines = self.label_lines() if self.only is None else []
         if exams := self._edge_exams(TRAIN):
             lines.append(

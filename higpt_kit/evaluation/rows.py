@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
 from higpt_kit.arrays import Array, uniform
-from higpt_kit.evaluation.protocol import TRUE
-from higpt_kit.evaluation.sitting import Sheet
+from higpt_kit.evaluation.omissions import omissions
+from higpt_kit.evaluation.protocol import NEGATIVES, TRUE
+from higpt_kit.evaluation.sitting import OPPOSITE, TOP, Sheet
 from higpt_kit.evaluation.summary import Row
 from higpt_kit.graph.store import Graph
 from higpt_kit.tasks import metrics
 from higpt_kit.tasks.metrics import Bootstrap, Metric, interval
-from higpt_kit.tasks.negatives import KINDS
 from higpt_kit.tasks.questions import Questions
 
 ENGINES = ("full", "graph", "llm")
 _PAIRS = (("full", "graph"), ("full", "llm"), ("llm", "llm_no_graph"))
 _FEW_CLASSES = 10  # up to which classification also gets average precision
+_CLEAR = 2  # standard errors
+_TIE = 1e-9
+_BY_RELATION = (f"precision_{TOP}", f"recall_{TOP}", "false_positive_rate")  # besides each task's main metric
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Figures:
     rows: list[Row] = field(default_factory=list)
     differences: list[Row] = field(default_factory=list)
     relations: list[Row] = field(default_factory=list)
+    omissions: list[str] = field(default_factory=list)  # why a row that a reader would look for is missing
 
 
 def choices(asked: Questions, scores: Array) -> Array:
@@ -36,16 +41,23 @@ def choices(asked: Questions, scores: Array) -> Array:
 def _metrics(asked: Questions, system: str, scores: Array) -> dict[str, Metric]:
     """The first is the task's main metric."""
     if asked.task == "rank":
-        best, worst = np.nan_to_num(scores, nan=1).astype(int).T
+        best, worst, retrieved, relevant = np.nan_to_num(scores, nan=1).T
+        best, worst = best.astype(int), worst.astype(int)
+        # Edges are sampled, so a node is asked about in proportion to its answers. The weights count each node once.
         return {
             "mrr": metrics.mean(metrics.reciprocal_rank(best, worst)),
-            "hits_10": metrics.mean(metrics.hits(best, worst, 10)),
+            f"hits_{TOP}": metrics.mean(metrics.hits(best, worst, TOP)),
+            f"precision_{TOP}": metrics.weighted_mean(retrieved / TOP, 1 / relevant),
+            f"recall_{TOP}": metrics.weighted_mean(retrieved / relevant, 1 / relevant),
         }
     scores = np.nan_to_num(scores, nan=0, neginf=-1e9)
     found = {"accuracy": metrics.mean(metrics.credit(scores, asked.answer))}
     if asked.task == "judge":
         odds, true = scores[:, 0] - scores[:, 1], asked.answer == 0
         ranked = {"auc": metrics.auc(odds, true), "ap": metrics.average_precision(odds, true)}
+        yes = metrics.credit(scores, np.zeros(len(asked), int))
+        found["false_positive_rate"] = metrics.weighted_mean(yes, ~true)
+        found["true_positive_rate"] = metrics.weighted_mean(yes, true)
         return ranked | found if system in ENGINES else ranked  # a control has no threshold
     if asked.task == "classify":
         found["macro_f1"] = metrics.macro_f1(
@@ -71,12 +83,18 @@ def _class_precision(scores: Array, answer: Array) -> Metric:
 
 
 def _variants(sheet: Sheet) -> Iterator[tuple[Row, Array]]:
-    """The sets of questions that get rows: for judging, the true edges with each kind of negative."""
-    kind, group = sheet.exam.kind, sheet.exam.group
-    if kind is None:
-        yield {}, np.ones(len(group), bool)
+    """The sets of questions that get rows: each direction of ranking, and the true edges with each kind of negative."""
+    exam, every = sheet.exam, np.ones(len(sheet.clean), bool)
+    if exam.questions.task == "rank":
+        yield {"direction": "both"}, every
+        yield {"direction": "target"}, exam.questions.target < 0
+        yield {"direction": "source"}, exam.questions.source < 0
+    elif exam.kind is None:
+        yield {}, every
     else:
-        yield from (({"negatives": name}, (kind == name) | (kind == TRUE)) for name in (*KINDS, "listed"))
+        for name in NEGATIVES:
+            true = exam.matched if name == "same_range" else exam.kind == TRUE
+            yield {"negatives": name}, true | (exam.kind == name)
 
 
 def _samples(sheet: Sheet) -> Iterator[tuple[str, Array]]:
@@ -89,65 +107,80 @@ def _samples(sheet: Sheet) -> Iterator[tuple[str, Array]]:
 
 
 def figures_of(graph: Graph, sheets: list[Sheet]) -> Figures:
-    figures = Figures()
+    figures = Figures(omissions=omissions(graph, sheets))
     later: list[Row] = []
     for sheet in sheets:
         asked, group = sheet.exam.questions, sheet.exam.group
-        order = sorted(sheet.scores, key=lambda name: (*ENGINES, name).index(name))
-        measures = {system: _metrics(asked, system, sheet.scores[system]) for system in order}
         for variant, members in _variants(sheet):
             for sample, chosen in _samples(sheet):
                 rows = np.flatnonzero(members & chosen)
                 if asked.task == "judge":  # a relation needs both answers to be measured
-                    rows = rows[
-                        np.isin(
-                            group[rows], np.intersect1d(*(group[rows][asked.answer[rows] == side] for side in (0, 1)))
-                        )
-                    ]
+                    both = np.intersect1d(*(group[rows][asked.answer[rows] == side] for side in (0, 1)))
+                    rows = rows[np.isin(group[rows], both)]
                 if not len(rows):
                     continue
                 about = sheet.line.about | {"task": asked.task} | sheet.exam.about | variant | {"questions": sample}
                 if asked.task == "infer":
                     about["ways"] = int(asked.real[rows].sum(axis=1).max())
-                answered = {
-                    system: found
-                    for system, found in measures.items()
-                    if not np.isnan(sheet.scores[system][rows]).any()
-                }
+                systems = [
+                    system
+                    for system in sorted(sheet.scores, key=lambda name: (*ENGINES, name).index(name))
+                    if not system.startswith(OPPOSITE) and not np.isnan(sheet.scores[system][rows]).any()
+                ]
                 if sample == "headline":  # the LLM's headline is its own sample, even where that is every question
-                    answered = {
-                        system: found
-                        for system, found in answered.items()
-                        if system not in ("full", "llm", "llm_no_graph")
-                    }
-                new = _measure(graph, about, Bootstrap(rows, group), answered, figures)
+                    systems = [system for system in systems if system not in ("full", "llm", "llm_no_graph")]
+                new = _measure(graph, sheet, about, Bootstrap(rows, group), systems, figures)
                 (figures.rows if sample in ("headline", "llm") else later).extend(new)
     figures.rows += later
     return figures
 
 
+def _opposed(sheet: Sheet, system: str, bootstrap: Bootstrap) -> Array:
+    """[groups]: where a control is counted as its opposite, which is everywhere if that does better on the whole.
+
+    In judging, a relation whose AUC is clearly off chance takes its own direction. Letting every relation choose would
+    credit the control with luck, and in inference, whose groups are the answers, with knowing them.
+    """
+    asked, opposed = sheet.exam.questions, np.zeros(len(bootstrap.groups), bool)
+    if OPPOSITE + system not in sheet.scores:
+        return opposed
+    own, opposite = (
+        bootstrap.by_group(next(iter(_metrics(asked, system, sheet.scores[name]).values())))
+        for name in (system, OPPOSITE + system)
+    )
+    clear = np.zeros(len(own), bool)
+    if asked.task == "judge":
+        true, false = np.array([np.bincount(asked.answer[rows]) for rows in bootstrap.groups.values()]).T
+        clear = np.abs(own - 0.5) > _CLEAR * np.sqrt((true + false + 1) / (12 * true * false))  # Mann and Whitney
+    return np.where(clear, opposite > own, (opposite - own)[~clear].sum() > _TIE)
+
+
 def _measure(
-    graph: Graph, about: Row, bootstrap: Bootstrap, systems: dict[str, dict[str, Metric]], figures: Figures
+    graph: Graph, sheet: Sheet, about: Row, bootstrap: Bootstrap, systems: list[str], figures: Figures
 ) -> list[Row]:
     rows, main, headline = [], {}, about["questions"] in ("headline", "llm")
-    for system, found in systems.items():
-        for index, (name, metric) in enumerate(found.items()):
+    for system in systems:
+        scores = sheet.scores[system]
+        opposed = list(compress(bootstrap.groups, _opposed(sheet, system, bootstrap)))
+        if opposed:
+            scores = np.where(np.isin(sheet.exam.group, opposed)[:, None], sheet.scores[OPPOSITE + system], scores)
+        for index, (name, metric) in enumerate(_metrics(sheet.exam.questions, system, scores).items()):
             if index and not headline:
                 break
             samples, by_group = bootstrap(metric)
-            rows.append(about | {"system": system, "metric": name} | interval(samples) | {"n": bootstrap.size})
+            row = about | {"system": system, "metric": name}
+            rows.append(row | interval(samples) | {"n": bootstrap.size} | ({"opposite": True} if opposed else {}))
             if index == 0:
                 main[system] = name, samples
-            if index == 0 and about["questions"] == "headline" and about["task"] != "classify":
+            if (
+                (index == 0 or name in _BY_RELATION)
+                and about["questions"] == "headline"
+                and about["task"] != "classify"
+            ):
                 figures.relations += [
-                    about
-                    | {
-                        "system": system,
-                        "metric": name,
-                        "relation": graph.relations[key].name,
-                        "value": round(value, 4),
-                        "n": len(bootstrap.groups[key]),
-                    }
+                    row
+                    | {"relation": graph.relations[key].name, "value": round(value, 4), "n": len(bootstrap.groups[key])}
+                    | ({"opposite": True} if key in opposed else {})
                     for key, value in by_group.items()
                 ]
     leader = "full" if "full" in main else "graph"
@@ -176,8 +209,10 @@ def predictions_of(graph: Graph, sheets: list[Sheet]) -> Iterator[Row]:
             )
             if sheet.exam.kind is not None and sheet.exam.kind[row] != TRUE:
                 entry["negative"] = sheet.exam.kind[row]
+            elif sheet.exam.kind is not None:
+                entry["matched"] = bool(sheet.exam.matched[row])
             if asked.task == "rank":
-                yield entry | {"answer": graph.nodes.key(asked.answer[row]), "rank": models["graph"][row].mean()}
+                yield entry | {"answer": graph.nodes.key(asked.answer[row]), "rank": models["graph"][row, :2].mean()}
                 continue
             said = {
                 name: asked.words(graph, asked.candidates[row, places[row]])

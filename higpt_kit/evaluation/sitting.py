@@ -16,17 +16,19 @@ from higpt_kit.model.scorer import Scorer
 from higpt_kit.model.vectors import Vectors
 from higpt_kit.progress import track
 from higpt_kit.tasks.hiding import Hider
-from higpt_kit.tasks.metrics import rank_range
+from higpt_kit.tasks.metrics import found_in_top, rank_range
 from higpt_kit.tasks.questions import Questions
 from higpt_kit.training.few_shot import tuned_on
 
 Clean = Callable[[Questions], Array]
-LLM_NEGATIVES = ("same_range", "wrong_relation")
+LLM_NEGATIVES = ("same_range", "wrong_relation", "linked")
+OPPOSITE = "opposite of "  # before a control's name, for its scores negated
+TOP = 10  # the k of hits, precision and recall at k
 
 
 @dataclass(eq=False)
 class Sheet:
-    """One exam on one line. A system's scores are [questions, places], or for ranking the best and worst rank."""
+    """One exam on one line. A system's scores are [questions, places], or for ranking as `ranks` gives."""
 
     line: Line
     exam: Exam
@@ -73,7 +75,12 @@ def sit(
     controls: bool = True,
 ) -> list[Sheet]:
     """`clean` says which questions belong in the headline; by default all do."""
-    kept = cache(lambda exam: clean(exam.questions) if clean else np.ones(len(exam.questions), bool))
+
+    @cache
+    def kept(exam: Exam) -> Array:
+        mask = clean(exam.questions) if clean else np.ones(len(exam.questions), bool)
+        return mask if exam.origin is None else mask & (mask[exam.origin] | (exam.origin < 0))
+
     sheets, waiting, settings = [], [], engines.config
     for line in track(lines, "Evaluating the graph heads"):
         own = [
@@ -120,6 +127,12 @@ def _stages(
             yield sheet, mine[members], *(whole if graph is context and horizon == np.inf else readers(graph, horizon))
 
 
+def _with_opposites(scores: dict[str, Array], possible: Array) -> dict[str, Array]:
+    """A control that is reliably wrong is as good as one that is reliably right, so both directions are measured."""
+    both = scores | {OPPOSITE + name: -values for name, values in scores.items() if name != "chance"}
+    return {name: np.where(possible, values, -np.inf) for name, values in both.items()}
+
+
 def _answer(
     engines: Engines, known: Graph, sheet: Sheet, rows: Array, scorer: Scorer, controls: Controls | None
 ) -> list[_Waiting]:
@@ -127,10 +140,13 @@ def _answer(
     ends = np.stack([asked.source] if asked.task == "classify" else [asked.as_edges().source, asked.as_edges().target])
     sheet.cold[rows] = (scorer.context.sampler.adjacency.degree[ends] == 0).any(axis=0)
     if asked.task == "rank":
-        sheet.put(rows, ranks(known, asked, scorer, controls))
+        sheet.put(rows, ranks(known, asked, scorer, controls, sheet.exam.held_out))
         return []
     raw, familiar, simple = scorer.scores(asked), scorer.familiar(asked), controls.scores(asked) if controls else {}
-    sheet.put(rows, {"graph": engines.calibrated(asked.task, familiar, raw)["graph"]} | simple)
+    if simple and asked.task == "consequence":  # which the graph heads answer by a cosine of the words alone
+        simple["cosine"] = raw
+    sheet.put(rows, {"graph": engines.calibrated(asked.task, familiar, raw)["graph"]})
+    sheet.put(rows, _with_opposites(simple, asked.real))
     if not (some := sheet.for_llm[rows]).any():
         return []
     request = engines.request(scorer, asked[some], raw[some])
@@ -149,8 +165,14 @@ def _answer(
     return waiting
 
 
-def ranks(known: Graph, asked: Questions, scorer: Scorer, controls: Controls | None) -> dict[str, Array]:
-    """Filtered ranks: other true answers, in any split, and nodes of the wrong type are no rivals."""
+def ranks(
+    known: Graph, asked: Questions, scorer: Scorer, controls: Controls | None, held_out: Graph | None = None
+) -> dict[str, Array]:
+    """Filtered ranks, best and worst: other true answers, in any split, and nodes of the wrong type are no rivals.
+
+    With `held_out`, two more columns count the given end's answers in it that the context does not show: those among
+    the `TOP` best nodes, and all of them.
+    """
     found: dict[str, Array] = {}
     given, side = asked.given_and_side
     queries, first, query = np.unique(
@@ -158,10 +180,26 @@ def ranks(known: Graph, asked: Questions, scorer: Scorer, controls: Controls | N
     )
     for number, scores in enumerate(rank_scores(scorer, asked[first])):
         relation, end, node = queries[:3, number].astype(int)
-        systems = {"graph": scores} | (controls.ranking(node, relation, end) if controls else {})
-        rivals = known.end_types[end, relation][known.nodes.type] & ~known.completes(node, relation, end)
-        for row in np.flatnonzero(query == number):
-            among = np.append(asked.answer[row], np.flatnonzero(rivals))
-            for name, values in systems.items():
-                found.setdefault(name, np.full((len(asked), 2), np.nan))[row] = rank_range(values[among], 0)
+        rows = np.flatnonzero(query == number)
+        systems = {"graph": scores}
+        if controls:
+            # The model knows that the answer is neither the given node nor one yet to come, so the controls are told.
+            possible = ~(known.nodes.time > queries[3, number])
+            possible[node] = False
+            systems |= _with_opposites(controls.ranking(node, relation, end), possible)
+        rivals = np.flatnonzero(
+            known.end_types[end, relation][known.nodes.type] & ~known.completes(node, relation, end)
+        )
+        if held_out:
+            shown = scorer.context.graph
+            relevant = held_out.completes(node, relation, end)
+            relevant &= ~shown.completes(node, relation, 0) & ~shown.completes(node, relation, 1)
+            relevant[asked.answer[rows]] = True
+            listed = np.append(np.flatnonzero(relevant), rivals)
+        for name, values in systems.items():
+            own = found.setdefault(name, np.full((len(asked), 4 if held_out else 2), np.nan))
+            for row in rows:
+                own[row, :2] = rank_range(values[np.append(asked.answer[row], rivals)], 0)
+            if held_out:
+                own[rows, 2:] = found_in_top(values[listed], relevant[listed], TOP), relevant.sum()
     return found

@@ -1,11 +1,14 @@
 """Grouping the report's rows for a reader: the same way in a terminal and on the page."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 Row = dict[str, Any]
 MODELS = ("full", "graph", "llm", "llm_no_graph")
 _MAIN_METRIC = {"judge": "auc", "rank": "mrr"}
+_SIDE_NEGATIVES = ("random", "reversed", "linked")  # which a trivial score separates from true edges
+RANKING_CONTROLS = ("popularity", "matrix_factorisation")
 
 
 def line_name(row: Row) -> str:
@@ -15,7 +18,13 @@ def line_name(row: Row) -> str:
 def task_name(row: Row) -> str:
     pool = ", all relations" if row.get("pool") == "all" else ""
     detail = f"{row['ways']}-way{pool}" if "ways" in row else row.get("negatives") or ""
+    if row.get("direction", "both") != "both":
+        detail = f"{row['direction']}s"
     return f"{row['task']} {detail}".strip()
+
+
+def system_name(row: Row) -> str:
+    return f"{row['system']} (opposite)" if row.get("opposite") else str(row["system"])
 
 
 @dataclass(frozen=True)
@@ -33,18 +42,48 @@ class Comparison:
         return sorted((row for name, row in self.systems.items() if name not in MODELS), key=lambda row: -row["value"])
 
 
-def comparisons(rows: list[Row], sample: str) -> list[Comparison]:
-    """The main metric of each task, on the hard kinds of negative; and average precision where a class is rare."""
+def _grouped(rows: Iterable[Row]) -> list[Comparison]:
     groups: dict[tuple[str, str, str], dict[str, Row]] = {}
     for row in rows:
-        main = row["metric"] == _MAIN_METRIC.get(row["task"], "accuracy") or (row["task"], row["metric"], sample) == (
-            "classify",
-            "ap",
-            "headline",
-        )
-        if main and row["questions"] == sample and row.get("negatives") not in ("random", "reversed"):
+        if row.get("direction") != "both":  # whose mean can hide a direction that fails
             groups.setdefault((line_name(row), task_name(row), row["metric"]), {})[row["system"]] = row
     return [Comparison(*key, systems) for key, systems in groups.items()]
+
+
+def is_main(row: Row) -> bool:
+    """Whether a row has its task's main metric, on a hard kind of negative."""
+    return row["metric"] == _MAIN_METRIC.get(row["task"], "accuracy") and row.get("negatives") not in _SIDE_NEGATIVES
+
+
+def comparisons(rows: list[Row], sample: str) -> list[Comparison]:
+    """The main rows, and average precision where a class is rare."""
+    return _grouped(
+        row
+        for row in rows
+        if row["questions"] == sample
+        and (is_main(row) or (row["task"], row["metric"], sample) == ("classify", "ap", "headline"))
+    )
+
+
+def is_top_k(row: Row) -> bool:
+    return row["task"] == "rank" and row["metric"].startswith(("precision", "recall"))
+
+
+def top_k(rows: list[Row]) -> list[Comparison]:
+    """Precision and recall of each direction of ranking."""
+    return _grouped(row for row in rows if row["questions"] == "headline" and is_top_k(row))
+
+
+def linked_rates(rows: list[Row]) -> list[tuple[Row, Row]]:
+    """For each line and engine, its rows for the share of `linked` negatives that get yes, and of true edges."""
+    own = [
+        row
+        for row in rows
+        if row.get("negatives") == "linked"
+        and (row["system"], row["questions"]) in (("graph", "headline"), ("full", "llm"))
+    ]
+    false, true = ([row for row in own if row["metric"] == f"{kind}_positive_rate"] for kind in ("false", "true"))
+    return list(zip(false, true, strict=True))
 
 
 def standings(report: dict[str, Any]) -> tuple[list[str], list[tuple[Row, dict[str, Row]]]]:

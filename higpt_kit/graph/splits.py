@@ -111,8 +111,10 @@ def make_split(graph: Graph, holdout: HeldOut | Literal["auto", "none"], seed: i
 
 
 def split_labels(graph: Graph, labelled: Array, seed: int) -> Array:
-    """[nodes]: a split for each node of the mask, and UNSET for the rest."""
+    """[nodes]: a split for each node of the mask, and UNSET for the rest. It follows `label_time`, if any."""
     when = graph.nodes.time if graph.timed else np.full(len(labelled), np.nan)
+    if graph.nodes.label_time is not None:
+        when = graph.nodes.label_time
     split = np.full(len(labelled), UNSET, dtype=np.int8)
     split[labelled] = assign(
         graph.label_split[labelled], when[labelled], uniform(seed, graph.nodes.hashes[labelled]), LABEL_CUTS

@@ -37,6 +37,19 @@ def mean(values: Array) -> Metric:
     return lambda rows, weights: weights @ values[rows] / weights.sum(axis=1)
 
 
+def found_in_top(scores: Array, relevant: Array, within: int) -> float:
+    """How many of the `relevant`, a mask, are expected among the best scores when ties fall at random."""
+    if len(scores) <= within:
+        return float(relevant.sum())
+    last = np.partition(scores, -within)[-within]
+    above = scores > last
+    return float(relevant[above].sum() + (within - above.sum()) * relevant[scores == last].mean())
+
+
+def weighted_mean(values: Array, weight: Array) -> Metric:
+    return lambda rows, weights: weights @ (values * weight)[rows] / (weights @ weight[rows])
+
+
 def _sum_by(key: Array, size: int, weights: Array) -> Array:
     return (sparse.csr_array((np.ones(len(key)), (key, np.arange(len(key)))), shape=(size, len(key))) @ weights.T).T
 
@@ -108,6 +121,10 @@ class Bootstrap:
             [metric(rows, weights) for rows, weights in zip(self.groups.values(), self.weights, strict=True)], axis=1
         )
         return (each * self.shares).sum(axis=1), dict(zip(self.groups, each[0].tolist(), strict=True))
+
+    def by_group(self, metric: Metric) -> Array:
+        """[groups]: the values with no resampling."""
+        return np.array([metric(rows, np.ones((1, len(rows))))[0] for rows in self.groups.values()])
 
 
 def interval(samples: Array) -> dict[str, float]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal, get_args
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from higpt_kit.arrays import Array, groups_of, stable_order, starts_of
 from higpt_kit.graph.store import Edges, Graph
@@ -12,6 +13,7 @@ from higpt_kit.tasks.questions import Questions, either_way, timing
 Kind = Literal["same_range", "wrong_relation", "random", "reversed"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 _TRIES = 8
+_SWAP_BLOCK = 500  # edges that may take each other's targets
 
 
 def random_like(graph: Graph, nodes: Array, rng: np.random.Generator) -> Array:
@@ -60,6 +62,25 @@ def corrupt(
     good = allowed & is_false(known, source, relation, target)
     first = np.arange(len(edges)), good.argmax(axis=1)
     return replace(edges, source=source[first], target=target[first], time=time[first]), good.any(axis=1)
+
+
+def swapped(known: Graph, edges: Edges, rng: np.random.Generator) -> tuple[Edges, Array]:
+    """As `corrupt`, but each relation's edges trade targets, as many as can: at random, or with those nearest in time.
+
+    The negatives found then have exactly the sources and the targets of the true edges that they were made from. So no
+    score of one end tells the two apart, not even a count that hiding the true edges has lowered.
+    """
+    partner = np.arange(len(edges))
+    for _, members in groups_of(edges.relation * len(known.nodes.types) + known.nodes.type[edges.target]):
+        members = members[np.lexsort((rng.random(len(members)), edges.time[members]))]
+        for rows in np.array_split(members, -(-len(members) // _SWAP_BLOCK)):
+            block = edges[rows]
+            moment = np.unique(block.time, return_inverse=True)[1]
+            cost = np.abs(moment[:, None] - moment) + rng.random((len(rows), len(rows)))
+            cost[~is_false(known, block.source[:, None], block.relation[:, None], block.target)] = np.inf
+            np.fill_diagonal(cost, len(rows) ** 2 + 1)  # keeping a target costs more than all trades together
+            partner[rows] = rows[linear_sum_assignment(cost)[1]]
+    return replace(edges, target=edges.target[partner]), partner != np.arange(len(edges))
 
 
 def linked(known: Graph, edges: Edges, visible: Edges, rng: np.random.Generator) -> tuple[Edges, Array]:

@@ -41,6 +41,7 @@ def test_every_line_has_every_system(report):
         "same_range",
         "wrong_relation",
         "reversed",
+        "linked",
     }
     assert all(0 <= row["low"] <= row["value"] <= row["high"] <= 1 and row["n"] > 0 for row in report["rows"])
     assert report["cost"]["lora_examples_per_second"] > 0 and report["cost"]["tune_seconds"] > 0

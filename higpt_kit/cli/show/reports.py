@@ -5,22 +5,39 @@ from statistics import fmean
 from typing import Any
 
 from higpt_kit.cli.show.terminal import spread, table
-from higpt_kit.evaluation.summary import MODELS, Comparison, Row, comparisons, standings, task_name
+from higpt_kit.evaluation.summary import (
+    MODELS,
+    RANKING_CONTROLS,
+    Comparison,
+    Row,
+    comparisons,
+    line_name,
+    linked_rates,
+    standings,
+    system_name,
+    task_name,
+    top_k,
+)
 
 
 def report(found: dict[str, Any]) -> None:
-    """Two tables, so that each row compares systems on the same questions."""
-    for sample, title, models in (
-        ("headline", "The graph heads", ("graph",)),
-        ("llm", "The LLM's sample of those questions", MODELS),
+    """Several tables, so that each row compares systems on the same questions."""
+    for title, groups, models in (
+        ("The graph heads", comparisons(found["rows"], "headline"), ("graph",)),
+        ("The LLM's sample of those questions", comparisons(found["rows"], "llm"), MODELS),
+        ("The ten best-ranked nodes", top_k(found["rows"]), ("graph", *RANKING_CONTROLS)),
     ):
-        if groups := comparisons(found["rows"], sample):
+        if groups:
             print(f"\n{title}")
             table(["line", "task", "metric", "n", *models, "best control"], (_cells(group, models) for group in groups))
+    if rates := linked_rates(found["rows"]):
+        print("\nPairs that only another relation joins")
+        cells = ([line_name(false), false["system"], false["n"], spread(false), spread(true)] for false, true in rates)
+        table(["line", "system", "n", "yes to linked pairs", "yes to true edges"], cells)
     print("\nFigures are means over relations, with 95% intervals.")
     if test := found["held_out"]["test"]:
         print(f"Test relations: {', '.join(test[:12])}{', …' if len(test) > 12 else ''}")
-    for note in [*found["notes"], *(f"Waived: {name}" for name in found["waived"])]:
+    for note in [*found["notes"], *found.get("omissions", ()), *(f"Waived: {name}" for name in found["waived"])]:
         print(note)
 
 
@@ -36,7 +53,7 @@ def _cells(group: Comparison, models: Sequence[str]) -> list[object]:
         best["n"],
         spread(group.systems[models[0]]),
         *others,
-        f"{best['value']:.3f} {best['system']}",
+        f"{best['value']:.3f} {system_name(best)}",
     ]
 
 
