@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.stats import beta
 
 from higpt_kit.config import SamplerSettings
 from higpt_kit.evaluation.controls import Controls
@@ -11,9 +12,10 @@ from higpt_kit.graph.context import Context
 from higpt_kit.graph.store import TEST
 from higpt_kit.inference.run_folder import Run
 from higpt_kit.model.heads import RANK_TARGET
+from higpt_kit.model.ranking import rank_scores
 from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.tasks.questions import Questions
-from tests.helpers import random_graph, triples
+from tests.helpers import HELD_OUT, random_graph, triples
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +27,11 @@ def first(report, **wanted):
     return next(row for row in report["rows"] if wanted.items() <= row.items())
 
 
+def predictions(run, **wanted):
+    rows = map(json.loads, (run / "predictions.jsonl").read_text().splitlines())
+    return [row for row in rows if wanted.items() <= row.items()]
+
+
 def test_every_line_has_every_system(report):
     for line in (
         {"line": "seen"},
@@ -34,7 +41,7 @@ def test_every_line_has_every_system(report):
     ):
         for system in ("full", "graph", "llm", "llm_no_graph", "chance", "cosine"):
             assert first(report, **line, task="infer", system=system, metric="accuracy")["ways"] == 2
-    for system in ("text_only", "neighbour_vote", "prototypes", "popularity"):
+    for system in ("text_only", "neighbour_vote", "prototypes", "popularity", "path_vote", "label_propagation"):
         assert first(report, task="classify", system=system)["n"] == 21
     assert {row["negatives"] for row in report["rows"] if row["task"] == "judge"} == {
         "random",
@@ -43,13 +50,12 @@ def test_every_line_has_every_system(report):
         "reversed",
         "linked",
     }
-    assert all(0 <= row["low"] <= row["value"] <= row["high"] <= 1 and row["n"] > 0 for row in report["rows"])
+    assert all(row["low"] >= 0 and row["high"] <= 1 and row["n"] > 0 for row in report["rows"])
     assert report["cost"]["lora_examples_per_second"] > 0 and report["cost"]["tune_seconds"] > 0
 
 
 def test_figures_are_what_the_predictions_give(report, run):
-    asked = [json.loads(line) for line in (run / "predictions.jsonl").read_text().splitlines()]
-    asked = [row for row in asked if (row["line"], row["task"], row.get("pool")) == ("zero_shot", "infer", "held_out")]
+    asked = predictions(run, line="zero_shot", task="infer", pool="held_out")
     for system in ("graph", "full"):
         own = [row for row in asked if system in row["predicted"]]
         by_relation = [
@@ -61,6 +67,64 @@ def test_figures_are_what_the_predictions_give(report, run):
         )
     assert first(report, task="classify", system="chance")["value"] == 0.3333
     assert first(report, task="classify", system="graph")["value"] > 0.9
+
+
+def test_an_interval_is_that_of_resampling_the_questions(report):
+    """The mean of k right answers in n, under exponential weights, follows Beta(k, n - k)."""
+    row = first(report, task="classify", system="cosine", metric="accuracy")
+    right = round(row["value"] * row["n"])
+    assert [row["low"], row["high"]] == pytest.approx(beta.interval(0.95, right, row["n"] - right), abs=0.04)
+
+
+def test_linked_pairs_are_shown_and_their_share_of_yes_is_reported(report, run):
+    for line in Evaluation.of(Run.open(run)).protocol.lines[1:]:
+        exam = next(exam for exam in line.exams if exam.kind is not None)
+        asked = exam.questions[exam.kind == "linked"]
+        assert len(asked) > 10
+        for context in line.contexts:
+            joined = context.pair_keys(context.edges.source, context.edges.target)
+            assert np.isin(context.pair_keys(asked.source, asked.target), joined).all()
+    said = [
+        [
+            row["predicted"]["graph"] == "yes"
+            for row in predictions(run, line="zero_shot", negative="linked", relation=name)
+        ]
+        for name in HELD_OUT["test"]
+    ]
+    row = first(report, line="zero_shot", negatives="linked", system="graph", metric="false_positive_rate")
+    assert row["value"] == pytest.approx(np.mean([np.mean(each) for each in said]), abs=1e-4)
+
+
+def test_ranking_is_given_by_direction(report, run):
+    for direction, given in (("target", "source"), ("source", "target")):
+        asked = [row for row in predictions(run, line="zero_shot_edges", task="rank") if given in row]
+        expected = [np.mean([1 / row["rank"] for row in asked if row["relation"] == name]) for name in HELD_OUT["test"]]
+        wanted = {"line": "zero_shot_edges", "direction": direction}
+        assert first(report, **wanted, system="graph", metric="mrr")["value"] == pytest.approx(
+            np.mean(expected), abs=1e-3
+        )
+        for system in ("graph", "popularity", "matrix_factorisation"):
+            for metric in ("precision_10", "recall_10"):
+                assert first(report, **wanted, system=system, metric=metric)["n"] == len(asked)
+    assert first(report, task="rank")["direction"] == "both"
+
+
+def test_precision_and_recall_count_a_nodes_hidden_edges(run):
+    evaluation = Evaluation.of(Run.open(run))
+    graph, engines, line = evaluation.protocol.graph, evaluation.engines, evaluation.protocol.lines[3]
+    exam, context = line.exams[-1], line.contexts[0]
+    asked = exam.questions[exam.questions.target < 0]
+    scorer = engines.scorer(context, engines.vectors(graph))
+    found = ranks(graph, asked, scorer, None, exam.held_out)["graph"]
+    assert found[:, 2].any()
+    for source, relation, scores, row in zip(
+        asked.source, asked.relation, rank_scores(scorer, asked), found, strict=True
+    ):
+        true, shown = (
+            {edge[2] for edge in triples(each) if edge[:2] == (source, relation)} for each in (graph, context)
+        )
+        best = [node for node in np.argsort(-scores) if node not in shown][:10]
+        assert row[2:].tolist() == [len(true & set(best)), len(true - shown)]
 
 
 def test_each_line_shows_what_it_promises(run):

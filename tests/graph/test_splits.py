@@ -81,3 +81,13 @@ def test_the_training_view_holds_nothing_held_out(seed):
     assert [view.labels[label] for label in view.label if label >= 0] == [
         graph.labels[label] for label in graph.label[view.label >= 0]
     ]
+
+
+@given(seeds, st.booleans())
+def test_label_splits_follow_label_time_and_not_the_nodes_dates(seed, timed):
+    graph = random_graph(seed, nodes=100, timed=timed)
+    when = np.random.default_rng(seed).permutation(100).astype(float)
+    split = make_split(replace(graph, nodes=replace(graph.nodes, label_time=when)), "none", seed).graph.label_split
+    in_order = split[graph.label >= 0][np.argsort(when[graph.label >= 0])]
+    assert (np.diff(in_order) >= 0).all()
+    assert set(in_order) == {TRAIN, VALID, TEST}

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import norm
 from sklearn import metrics as reference
 
 from higpt_kit.tasks import metrics
@@ -36,3 +37,22 @@ def test_figures_and_intervals_are_over_relations():
     assert each == pytest.approx({0: 1, 1: 0, 2: 0})
     found = metrics.interval(samples)
     assert found["value"] == 0.3333 and found["low"] == 0 and found["high"] > 0.6
+
+
+def test_ties_share_the_places_at_the_top():
+    scores, relevant = np.array([9, 5, 5, 5, 1]), np.array([1, 1, 0, 0, 1], bool)
+    assert [metrics.found_in_top(scores, relevant, within) for within in (1, 2, 4, 9)] == pytest.approx(
+        [1, 4 / 3, 2, 3]
+    )
+
+
+def test_intervals_cover_the_truth_95_times_in_100():
+    rng, true = np.random.default_rng(0), np.arange(200) < 100
+    bootstrap = metrics.Bootstrap(np.arange(200), np.zeros(200, int))
+    draws = {
+        0.7: lambda: metrics.mean(rng.random(200) < 0.7),
+        norm.cdf(2**-0.5): lambda: metrics.auc(rng.normal(size=200) + true, true),
+    }
+    for truth, draw in draws.items():
+        found = [metrics.interval(bootstrap(draw())[0]) for _ in range(300)]
+        assert 0.91 < np.mean([each["low"] <= truth <= each["high"] for each in found]) < 0.98
