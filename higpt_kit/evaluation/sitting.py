@@ -113,18 +113,21 @@ def _ask(engines: Engines, waiting: list[_Waiting]) -> None:
 def _stages(
     engines: Engines, context: Graph, vectors: Vectors, sheets: list[Sheet], draw: int
 ) -> Iterator[tuple[Sheet, Array, Scorer, Controls]]:
+    """Each group of questions with what reads its context. Sheets share that, as the controls take a while to fit."""
     hider = Hider(context)
-
-    def readers(graph: Graph, horizon: float) -> tuple[Scorer, Controls]:
-        scorer = engines.scorer(graph, vectors, horizon)
-        return scorer, Controls(scorer.context, vectors)
-
-    whole = readers(context, np.inf)
+    groups: dict[tuple[Graph, float], list[tuple[Sheet, Array]]] = {}
     for sheet in sheets:
         turn = rank_in_group(sheet.exam.group, np.arange(len(sheet.clean)))
         mine = np.flatnonzero(turn % len(sheet.line.contexts) == draw)
-        for members, graph, horizon in hider.stage(sheet.exam.questions[mine]):
-            yield sheet, mine[members], *(whole if graph is context and horizon == np.inf else readers(graph, horizon))
+        asked = sheet.exam.questions[mine]
+        # A ranking question keeps the given end's other edges: the line has already hidden the one that it asks for.
+        for members, graph, horizon in hider.stage(asked, blind=asked.task != "rank"):
+            groups.setdefault((graph, horizon), []).append((sheet, mine[members]))
+    for (graph, horizon), group in groups.items():
+        scorer = engines.scorer(graph, vectors, horizon)
+        controls = Controls(scorer.context, vectors)
+        for sheet, rows in group:
+            yield sheet, rows, scorer, controls
 
 
 def _with_opposites(scores: dict[str, Array], possible: Array) -> dict[str, Array]:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from scipy.stats import beta
 from higpt_kit.config import SamplerSettings
 from higpt_kit.evaluation.controls import Controls
 from higpt_kit.evaluation.evaluate import Evaluation
-from higpt_kit.evaluation.sitting import ranks
+from higpt_kit.evaluation.sitting import ranks, sit
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.store import TEST
 from higpt_kit.inference.run_folder import Run
@@ -107,6 +108,15 @@ def test_ranking_is_given_by_direction(report, run):
             for metric in ("precision_10", "recall_10"):
                 assert first(report, **wanted, system=system, metric=metric)["n"] == len(asked)
     assert first(report, task="rank")["direction"] == "both"
+
+
+def test_a_ranking_question_sees_the_given_ends_other_edges(run):
+    evaluation = Evaluation.of(Run.open(run))
+    graph, engines, line = evaluation.protocol.graph, evaluation.engines, evaluation.protocol.lines[3]
+    vectors, exam = engines.vectors(graph), line.exams[-1]
+    found = sit(engines, graph, vectors, [replace(line, exams=[exam])], controls=False)[0].scores["graph"]
+    expected = ranks(graph, exam.questions, engines.scorer(line.contexts[0], vectors), None)["graph"]
+    assert (found[:, :2] == expected).all()
 
 
 def test_precision_and_recall_count_a_nodes_hidden_edges(run):
