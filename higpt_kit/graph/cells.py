@@ -1,6 +1,7 @@
 """Numbers, times, labels and keys as people type them. What could mean two things is refused, never guessed."""
 
 import re
+import unicodedata
 from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,6 +35,8 @@ _DATE_LIKE = re.compile(
 )
 _DAY_OR_MONTH_FIRST = re.compile(r"(?:[^\W\d]+,? )?(\d{1,2})([/. -]) ?(\d{1,2})\2 ?(\d{4}|\d{2})\b")
 _WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))[.,]00?$"
+SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
+_NO_ID = rf"^(?:{SPREADSHEET_ERROR}|[0-9](?:[.,][0-9]+)?E\+[0-9]+|(?i:(?:grand )?totals?|sum|inf|-))$"
 _FIRST_SHORT_YEAR = 1930  # as in spreadsheets, two digits are a year from 1930 to 2029
 _MAX_SHORT_YEAR_SPAN = 85 * 365 * 86400  # seconds; a wider column probably runs across that edge
 
@@ -60,26 +63,35 @@ _PARSER = parser.parser(_Calendar())
 
 
 def canonical_label(text: str) -> str:
-    """A label or key without the decimals that a column of floats gives a whole number: `1.0` is `1`."""
-    return re.sub(_WHOLE_FLOAT, r"\1", text)
+    """A label's one spelling: `1.0` is `1`, and an accent is composed with its letter."""
+    return re.sub(_WHOLE_FLOAT, r"\1", unicodedata.normalize("NFC", text))
 
 
-def canonical_keys(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """`canonical_label` of each cell."""
+def _whole(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(cells, _WHOLE_FLOAT, r"\1")
 
 
-def read_keys(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column of ids, as whole numbers if it is all `1.0`, `2.0`. Beside other ids, such as `1.5`, those stay."""
-    floats = pc.all(pc.match_substring_regex(cells, f"{_WHOLE_FLOAT}|^$")).as_py()
-    return canonical_keys(cells) if floats else cells
+def read_keys(table: Table, name: str) -> pa.ChunkedArray:
+    """A column of ids, as typed unless they are all whole numbers. Then `1.0` is `1`, and a null marker is empty."""
+    cells = table.columns[name]
+    distinct = pa.chunked_array([pc.unique(cells)])
+    strays = pc.match_substring_regex(distinct, _NO_ID).to_numpy() & ~is_null(distinct)
+    ids = distinct.filter(~strays & ~is_null(distinct))
+    if not pc.all(pc.ascii_is_decimal(_whole(ids))).as_py():
+        return cells
+    if strays.any():
+        rows = pc.is_in(cells, distinct.filter(strays)).to_numpy()
+        cause = f"{name} is {table.cell(name, int(rows.argmax()))!r}, where the other ids are whole numbers."
+        table.refuse(rows, f"{cause} Write the id in full, or leave the row out.")
+    return pc.if_else(is_null(cells), "", _whole(cells))
 
 
 def find_keys(keys: pa.ChunkedArray, ids: pa.ChunkedArray) -> Array:
     """[keys]: the index of the id that each key names, or -1. An id as typed comes first; then `1.0` is `1`."""
     found = pc.index_in(keys, ids)
     if found.null_count:
-        found = pc.coalesce(found, pc.index_in(canonical_keys(keys), canonical_keys(ids)))
+        keys, ids = (pc.utf8_normalize(_whole(cells), "NFD") for cells in (keys, ids))
+        found = pc.coalesce(found, pc.index_in(keys, ids))
     return pc.fill_null(found, -1).to_numpy().astype(np.int64)
 
 
@@ -147,7 +159,7 @@ def read_weights(table: Table, name: str = "weight") -> Array:
 def read_times(table: Table, name: str = "time", day_first: bool | None = None) -> Times:
     """`day_first` is the order of day and month elsewhere, for a column that does not show its own."""
     values, code = table.codes(name)
-    if all(value.casefold() in _MISSING or _NUMBER.fullmatch(value) for value in values):
+    if all(value.casefold() in _MISSING or _NUMBER.fullmatch(value) or _GROUPED.fullmatch(value) for value in values):
         return Times(_numbers(table, name, values, code)[code], False, None)
     own_order = day_order(values)
     seconds = np.full(len(values), np.nan)
@@ -208,6 +220,8 @@ def _numbers(table: Table, name: str, values: Sequence[str], code: Array) -> Arr
     decimal_comma = any(
         "," in value and _NUMBER.fullmatch(value) and not _THOUSANDS.fullmatch(value) for value in values
     )
+    group_marks = {grouped[2] for value in values if (grouped := _GROUPED.fullmatch(value))} - {None}
+    mark = "." if decimal_comma or "." in group_marks else ","  # the one that is not the decimal mark
     numbers = np.full(len(values), np.nan)
     for index, value in enumerate(values):
         if value.casefold() in _MISSING:
@@ -218,7 +232,9 @@ def _numbers(table: Table, name: str, values: Sequence[str], code: Array) -> Arr
             continue
         if not _NUMBER.fullmatch(value):
             table.refuse(code == index, f"{name} {value!r} is not a plain number. Write it as 1234.5.")
-        if ("." if decimal_comma else ",") in value:
+        if mark in value and group_marks == {mark} and _THOUSANDS.fullmatch(value.replace(mark, ",")):
+            value = value.replace(mark, "")  # as in the column's other numbers
+        if mark in value:
             table.refuse(code == index, f"{name} {value!r} could hold a decimal or a thousands mark. Write 1234.5.")
         numbers[index] = float(value.replace(",", "."))
     return numbers

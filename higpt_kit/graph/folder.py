@@ -172,7 +172,7 @@ def _one_spelling(table: Table, what: str, values: list[str], code: Array) -> No
     """Refuse `Movie` beside `movie`, which would silently be two things."""
     seen: dict[str, int] = {}
     for index in np.argsort(-np.bincount(code[code >= 0], minlength=len(values)), kind="stable"):
-        if (usual := seen.setdefault(values[index].casefold(), index)) != index:
+        if (usual := seen.setdefault(canonical_label(values[index]).casefold(), index)) != index:
             table.refuse(code == index, f"{what} {values[index]!r} is elsewhere {values[usual]!r}. Use one spelling.")
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from higpt_kit import shipped
 from higpt_kit.errors import InputError
-from higpt_kit.graph.cells import NULL_MARKERS, canonical_label, read_keys
+from higpt_kit.graph.cells import NULL_MARKERS, SPREADSHEET_ERROR, canonical_label, read_keys
 from higpt_kit.graph.folder import EDGE_SYNONYMS, assemble, load_graph, load_undescribed, merge_repeats, table_path
 from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.store import SPLITS, UNSET, Edges, Graph, Label, Nodes
@@ -25,6 +25,7 @@ _EXTRAS = ("split", "time", "weight")
 _SOURCE, _TARGET = "source|src|from|head|start", "target|dst|dest|destination|to|tail|end"
 _ROLE = re.compile(rf"^(?:{_SOURCE}|{_TARGET})|(?:node)?(?:id)?(?:[12]|(?<= )[ab])?$")
 _WEIGHT = re.compile(r"\d{0,3}[.,]\d+(e-\d+)?|\de-\d+")  # too small for a year, and no id or code
+_COMMENT = re.compile(rf"\s*(?:$|%|(?!{SPREADSHEET_ERROR})#)")
 _HEADER = re.compile(
     rf"(?:{_SOURCE}|{_TARGET}|node|user|item|customer|product) ?(?:node)? ?(?:id)?|.* id|id|node ?[12ab]"
 )
@@ -114,7 +115,7 @@ def _read_list(path: Path) -> tuple[Table, list[str]]:
     ends = [named[0][0], named[1][0]] if all(named) else names[:2]
     if len(ends) < 2:
         raise InputError(f"{path} has no two columns of ids. Name them source and target.")
-    return replace(table, columns=table.columns | {name: read_keys(table.columns[name]) for name in ends}), ends
+    return replace(table, columns=table.columns | {name: read_keys(table, name) for name in ends}), ends
 
 
 def _dialect(path: Path) -> tuple[Dialect, bool]:
@@ -123,7 +124,7 @@ def _dialect(path: Path) -> tuple[Dialect, bool]:
         head = utf8_bytes(path, Dialect())[: 1 << 20].splitlines()[: 4 * MAX_TITLE_LINES]
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path} can't be read: {error}. Check the path, or save the file again.") from None
-    lines = {n: line.decode(errors="replace") for n, line in enumerate(head) if line.strip()[:1] not in b"#%"}
+    lines = {n: text for n, line in enumerate(head) if not _COMMENT.match(text := line.decode(errors="replace"))}
     separator = next(
         (each for each in SEPARATORS if 2 * sum(each in line for line in lines.values()) > len(lines)), " "
     )
@@ -133,7 +134,10 @@ def _dialect(path: Path) -> tuple[Dialect, bool]:
         else [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
         for n, line in lines.items()
     }
-    if not (rows := {n: cells for n, cells in rows.items() if sum(map(bool, cells)) > 1}):
+    # A lone cell is a title, unless it is an id of another row: then it is an edge that lacks an end.
+    ids = {cell for cells in rows.values() if sum(map(bool, cells)) > 1 for cell in cells[:2] if cell}
+    rows = {n: cells for n, cells in rows.items() if sum(map(bool, cells)) > 1 or (len(cells) > 1 and ids & set(cells))}
+    if not rows:
         raise InputError(f"{path} holds no edges. Write two ids on each line.")
     width = Counter(map(len, rows.values())).most_common(1)[0][0]
     (number, first), *rest = ((n, cells) for n, cells in rows.items() if len(cells) == width)

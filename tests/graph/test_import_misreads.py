@@ -43,6 +43,13 @@ def test_a_key_column_with_gaps(imported, gap):
     assert edges[["source_id", "target_id"]].values.tolist() == [["2", "1"], ["3", "1"]]
 
 
+def test_a_row_of_totals_is_no_node(imported):
+    songs = SONGS + "Total,,5,,,18\n"
+    with pytest.raises(InputError, match="line 5: song is 'Total'"):
+        imported(songs=songs)
+    assert imported("where: song != total", songs=songs)[0]["id"].tolist() == ["1", "2", "3"]
+
+
 def test_a_join_on_a_foreign_key(imported):
     rule = "label: called, join: {{table: styles, on: style, take: called, {}}}".format
     with pytest.raises(InputError, match=r"mapping.yaml, line 2: .*`by: style` or `by: song`"):

@@ -90,6 +90,17 @@ def test_whole_labels_and_keys_written_as_floats(read):
     assert find_node(graph.nodes, "2.0", "graph") == 1
 
 
+def test_an_accent_is_the_same_however_it_is_encoded(read):
+    graph = read("id,type,text,label\né,t,,café\n2,t,,cafe\u0301\n", f"{HEADER}\nt,r,t,2,e\u0301\n")
+    assert labels(graph) == ["café", "café"]
+    assert graph.edges.target.tolist() == [0]
+
+
+@pytest.mark.parametrize("cells", [("1,200.5", "1,000", "1.250"), ("1.200,5", "1.000", "1,250")])
+def test_a_column_shows_its_thousands_mark(read, cells):
+    assert read(nodes_with("time", *cells)).nodes.time.tolist() == [1200.5, 1000, 1.25]
+
+
 def test_an_id_as_typed_comes_before_its_number(read):
     graph = read("id,type,text\n1,t,\n1.0,t,\n", f"{HEADER}\nt,r,t,1.0,1\n")
     assert (graph.edges.source[0], graph.edges.target[0]) == (1, 0)

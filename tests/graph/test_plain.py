@@ -47,6 +47,10 @@ def test_users_and_items_are_numbered_apart(tmp_path):
         ("a likes b\nb likes c\n", "line 1: it is not clear"),
         ("ann bo\ncy di\n", "whether that is a header"),
         ("0 1\n0 2\n3\n0 4\n", "line 3: 1 fields"),
+        ("\t2\n2\t3\n3\t4\n", "line 1: source is empty"),
+        ("#DIV/0!,2\n2,3\n3,4\n", "line 1: source is '#DIV/0!'"),
+        ("source,target\n1,2\n2,NaN\n", "line 3: target is empty"),
+        ("source,target\n1,2\n2,1.2E+11\n", "line 3: target is '1.2E"),
         ("source,target\n0,1\n0,2\n3,\n", "line 4: target is empty"),
     ],
 )

@@ -176,7 +176,7 @@ class Importer:
     def _nodes(self, rule: NodeRule, key: tuple[str, int]) -> pa.Table:
         whole = self._joined(rule, key)
         table, times = self._selected(rule, whole)
-        ids = read_keys(table.columns[rule.id])
+        ids = read_keys(table, rule.id)
         earlier = self.ids.get(rule.type, pa.chunked_array([], pa.string()))
         empty, repeated = _is(ids, ""), _repeats(ids) | pc.is_in(ids, earlier).to_numpy()
         if not rule.distinct and (empty | repeated).any():
