@@ -77,11 +77,11 @@ def read_keys(table: Table, name: str) -> pa.ChunkedArray:
     distinct = pa.chunked_array([pc.unique(cells)])
     strays = pc.match_substring_regex(distinct, _NO_ID).to_numpy() & ~is_null(distinct)
     ids = distinct.filter(~strays & ~is_null(distinct))
-    if not pc.all(pc.ascii_is_decimal(_whole(ids))).as_py():
+    if not pc.all(pc.ascii_is_decimal(_whole(ids)), min_count=int(not strays.any())).as_py():
         return cells
     if strays.any():
         rows = pc.is_in(cells, distinct.filter(strays)).to_numpy()
-        cause = f"{name} is {table.cell(name, int(rows.argmax()))!r}, where the other ids are whole numbers."
+        cause = f"{name} is {table.cell(name, int(rows.argmax()))!r}, which is no id in a column of whole numbers."
         table.refuse(rows, f"{cause} Write the id in full, or leave the row out.")
     return pc.if_else(is_null(cells), "", _whole(cells))
 

@@ -168,10 +168,10 @@ def _node_keys(table: Table, kind: str, name: str) -> pa.ChunkedArray:
     return pc.binary_join_element_wise(table.columns[kind], table.columns[name], "\x1f")
 
 
-def _one_spelling(table: Table, what: str, values: list[str], code: Array) -> None:
+def require_one_spelling(table: Table, what: str, values: list[str], code: Array) -> None:
     """Refuse `Movie` beside `movie`, which would silently be two things."""
     seen: dict[str, int] = {}
-    for index in np.argsort(-np.bincount(code[code >= 0], minlength=len(values)), kind="stable"):
+    for index in np.argsort(-np.bincount(code[code >= 0], minlength=len(values)), kind="stable").tolist():
         if (usual := seen.setdefault(canonical_label(values[index]).casefold(), index)) != index:
             table.refuse(code == index, f"{what} {values[index]!r} is elsewhere {values[usual]!r}. Use one spelling.")
 
@@ -205,7 +205,7 @@ def _read_nodes(table: Table) -> Nodes:
     types, kind = table.codes("type")
     if len(types) > MAX_TYPES:
         raise InputError(f"{table.path} has {len(types):,} node types; the limit is {MAX_TYPES:,}. Check the header.")
-    _one_spelling(table, "the type", types, kind)
+    require_one_spelling(table, "the type", types, kind)
     time = np.full(len(table), np.nan)
     reserved = {*NODE_COLUMNS[0], *NODE_COLUMNS[1]}
     features = {name: column for name, column in table.columns.items() if name not in reserved}
@@ -255,7 +255,7 @@ def _read_labels(
         own = column[rows]
         described = {canonical_label(name): text for name, text in words_of.labels.get(kind, {}).items()}
         names, code = read_labels(own, "label", described)
-        _one_spelling(own, "the label", names, code)
+        require_one_spelling(own, "the label", names, code)
         label[rows] = np.where(code < 0, -1, len(labels) + code)
         labels += [Label(kind, name, described.get(name, words(name))) for name in names]
     return tuple(labels), label

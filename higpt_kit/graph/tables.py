@@ -179,7 +179,7 @@ def utf8_bytes(path: Path, dialect: Dialect) -> bytes:
     with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
         data = stream.read()
     encoding = json.detect_encoding(data) if dialect.encoding == "utf-8" else dialect.encoding
-    data = decode(data, path, encoding.removesuffix("-sig")).encode()
+    data = decode(data, path, encoding).encode()
     if dialect.separator == " " and any(gap in data for gap in (b"\t", b"  ", b" \n", b" \r", b"\n ")):
         return b"\n".join(b" ".join(line.split()) for line in data.splitlines())
     return data

@@ -50,6 +50,11 @@ def test_a_row_of_totals_is_no_node(imported):
     assert imported("where: song != total", songs=songs)[0]["id"].tolist() == ["1", "2", "3"]
 
 
+def test_a_label_in_two_spellings_is_found_in_its_own_file(imported):
+    with pytest.raises(InputError, match=r"songs.csv, line \d: the label"):
+        imported("label: title", songs=SONGS.replace("Snow", "RAIN"))
+
+
 def test_a_join_on_a_foreign_key(imported):
     rule = "label: called, join: {{table: styles, on: style, take: called, {}}}".format
     with pytest.raises(InputError, match=r"mapping.yaml, line 2: .*`by: style` or `by: song`"):

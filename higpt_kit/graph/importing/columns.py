@@ -22,6 +22,7 @@ from higpt_kit.graph.cells import (
     read_times,
     read_weights,
 )
+from higpt_kit.graph.folder import require_one_spelling
 from higpt_kit.graph.importing.mapping import SLOT, parts_of
 from higpt_kit.graph.store import SPLITS
 from higpt_kit.graph.tables import Table
@@ -97,6 +98,7 @@ def standard_times(table: Table, name: str) -> pa.Array:
 
 def standard_labels(table: Table, name: str, declared: Container[str]) -> pa.Array:
     labels, code = read_labels(table, name, declared)
+    require_one_spelling(table, "the label", labels, code)
     return pa.array(["", *labels]).take(code + 1)
 
 

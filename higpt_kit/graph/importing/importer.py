@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import pyarrow.parquet
 
 from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.files import atomic, write_json, write_lines, write_text
+from higpt_kit.files import atomic, require_new, scratch_folder, write_json, write_lines, write_text
 from higpt_kit.graph.cells import find_keys, is_null, read_keys
 from higpt_kit.graph.drafting import draft_table
 from higpt_kit.graph.folder import ACCOUNT, EDGE_COLUMNS, NODE_COLUMNS, assemble
@@ -38,15 +37,14 @@ SET_ASIDE = "set_aside.jsonl"
 
 def import_graph(path: Path, out: Path, data: str | None = None) -> dict[str, Any]:
     """Write the graph folder `out`, and return the account of it. `data` is where the mapping's files are."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} exists. Choose another folder, or remove it first.")
+    require_new(out)
     document = read_yaml(path)
     mapping = document.validate(Mapping)
     stated = mapping.relations
     if isinstance(stated, str):
         stated = read_yaml(path.parent / stated).validate(RelationTable).relations
-    with TemporaryDirectory() as downloads:
-        importer = Importer(document, mapping, path.parent, data, Path(downloads))
+    with scratch_folder() as downloads:
+        importer = Importer(document, mapping, path.parent, data, downloads)
         nodes, edges = importer.nodes(), importer.edges()
     names = pc.unique(edges["relation"]).to_pylist()
     written = {name: entry.model_dump(mode="json", exclude_defaults=True) for name, entry in stated.items()}
