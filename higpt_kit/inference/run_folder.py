@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b, file_digest
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -9,7 +10,9 @@ from pydantic import ValidationError
 from higpt_kit.config import Config, load_config
 from higpt_kit.errors import InputError
 from higpt_kit.files import read_text
+from higpt_kit.graph.folder import is_bundled, locate, table_path
 from higpt_kit.graph.relations import HeldOut
+from higpt_kit.graph.tables import find_table
 from higpt_kit.inference.additions import Additions
 from higpt_kit.model.graph_model import Calibration
 from higpt_kit.model.pretrained import ModelRef
@@ -26,6 +29,7 @@ TEXT_ENCODER = "text_encoder"  # only if it was trained
 CARD, HISTORY = "README.md", "history.json"
 LEAKAGE, PREDICTIONS, REPORT, PAGE = "leakage.json", "predictions.jsonl", "report.json", "report.html"
 ABLATION, OTHER_GRAPHS = "ablation.json", "on"
+SUBJECT = "subject.json"  # in each folder under OTHER_GRAPHS: what its results are about
 CONTENTS = (
     MANIFEST,
     CONFIG,
@@ -56,10 +60,23 @@ _CHANGEABLE = (
 )
 
 
+def graph_digest(graph: str | Path, relations: str | Path | None) -> str:
+    """A hash of a graph's files, by which it is known after a move."""
+    folder = locate(graph)
+    tables = [find_table(folder, name) for name in ("nodes", "edges", "negatives")]
+    digest = blake2b(digest_size=16)
+    for path in (*tables, table_path(folder, relations), folder / "split.yaml"):
+        if path and path.exists():
+            with path.open("rb") as file:
+                digest.update(file_digest(file, "blake2b").digest())
+    return digest.hexdigest()
+
+
 class Manifest(Strict):
     format: int = FORMAT
     version: str  # of higpt-kit
     graph: str  # its name in the record
+    graph_digest: str | None = None
     data: str  # a fingerprint of what training and validation could see
     text_model: ModelRef
     text_trained: bool = False
@@ -110,3 +127,13 @@ class Run:
                     f"{name} was fixed when {folder} was trained. These can change: {', '.join(_CHANGEABLE)}."
                 )
         return cls(folder, manifest, config)
+
+    def is_own_graph(self, graph: str | Path, relations: str | Path | None) -> bool:
+        """Whether these are the graph and the table of training: in the same place, or the same files elsewhere."""
+        trained = load_config(self.folder / CONFIG, [])  # without overrides; its paths are absolute
+        folder = locate(graph).resolve()
+        if trained.graph == (folder.name if is_bundled(folder) else str(folder)) and (
+            table_path(folder, relations).resolve() == table_path(folder, trained.relations).resolve()
+        ):
+            return True
+        return graph_digest(graph, relations) == self.manifest.graph_digest

@@ -170,7 +170,7 @@ class Training:
             self.notes += notes
         return parts[0] if len(parts) == 1 else concatenate_datasets(parts).shuffle(seed=self.config.seed)
 
-    def finish(self, engines: Engines) -> None:
+    def finish(self, engines: Engines, graph_digest: str) -> None:
         job = self.job
         with self._timed("calibrate", "Calibrating"):
             engines = replace(
@@ -179,6 +179,7 @@ class Training:
         manifest = Manifest(
             version=__version__,
             graph=job.data.split.graph.name,
+            graph_digest=graph_digest,
             data=job.data.fingerprint(),
             text_model=job.earlier.manifest.text_model if job.earlier else job.encoder.ref,
             text_trained=bool(self.config.text.steps or (job.earlier and job.earlier.manifest.text_trained)),
@@ -208,12 +209,13 @@ def train(job: Job, folder: Path) -> dict[str, State]:
     accelerator.wait_for_everyone()
     accelerator.project_configuration.logging_dir = str(folder)
     accelerator.init_trackers("logs")
+    graph_digest = run_folder.graph_digest(job.config.graph, job.config.relations)  # before anyone edits the files
     training = Training(job, folder)
     engines = training.graph_side()
     training.language_side(engines)
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
-        training.finish(engines)
+        training.finish(engines, graph_digest)
         for tracker in accelerator.trackers:
             tracker.finish()
     return training.loop.states
