@@ -5,6 +5,7 @@ import re
 import time
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,12 @@ from higpt_kit.evaluation.ablation import ablate
 from higpt_kit.evaluation.details import details_of
 from higpt_kit.evaluation.leakage.audit import Audit, audit
 from higpt_kit.evaluation.leakage.consumed import Consumed
-from higpt_kit.evaluation.leakage.questions import is_clean
 from higpt_kit.evaluation.page import render_page
 from higpt_kit.evaluation.protocol import MIN_EDGES, Protocol
 from higpt_kit.evaluation.rows import figures_of, predictions_of
 from higpt_kit.evaluation.sitting import sit
 from higpt_kit.files import read_text, write_json, write_lines, write_text
+from higpt_kit.graph.folder import locate, table_path
 from higpt_kit.graph.record import Record
 from higpt_kit.graph.relations import RelationTable
 from higpt_kit.graph.splits import Split, make_split
@@ -35,12 +36,29 @@ def split_for(run: Run, graph: Graph) -> Split:
     return make_split(graph, run.manifest.held_out_among(graph.relation_index), run.config.seed)
 
 
+def _claim(parent: Path, name: str, subject: dict[str, str | None]) -> Path:
+    """The folder NAME, or NAME-2 and so on if that holds results about another subject."""
+    for number in count(1):
+        folder = parent / (name if number == 1 else f"{name}-{number}")
+        marker = folder / run_folder.SUBJECT
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            if marker.exists() and json.loads(read_text(marker)) == subject:
+                break
+        else:
+            write_json(marker, subject)
+            break
+    return folder
+
+
 @dataclass(eq=False)
 class Evaluation:
     run: Run
     graph: Graph
     out: Path
     only: int | None = None  # the one relation to measure
+    own_graph: bool = True
 
     @classmethod
     def of(
@@ -57,11 +75,20 @@ class Evaluation:
             raise InputError(
                 f"--relation: {relation!r} is not in the relation table. {suggest(relation, loaded.relation_index)}"
             )
-        parts = [*([loaded.name] if loaded.name != run.manifest.graph else []), *filter(None, [relation])]
-        folder = (
-            run.folder / run_folder.OTHER_GRAPHS / re.sub(r"[^\w-]+", "_", "-".join(parts)) if parts else run.folder
-        )
-        return cls(run, loaded, out or folder, loaded.relation_index.get(relation or ""))
+        if graph is None:
+            graph = run.config.graph
+            relations = relations or run.config.relations
+        own_graph = run.is_own_graph(graph, relations)
+        if out is None and (relation or not own_graph):
+            name = relation if loaded.name == run.manifest.graph else "-".join(filter(None, [loaded.name, relation]))
+            folder = locate(graph).resolve()
+            subject = {
+                "graph": str(folder),
+                "relations": str(table_path(folder, relations).resolve()),
+                "only": relation,
+            }
+            out = _claim(run.folder / run_folder.OTHER_GRAPHS, re.sub(r"[^\w-]+", "_", name or loaded.name), subject)
+        return cls(run, loaded, out or run.folder, loaded.relation_index.get(relation or ""), own_graph)
 
     @cached_property
     def engines(self) -> Engines:
@@ -78,7 +105,7 @@ class Evaluation:
     def consumed(self) -> Consumed:
         with reading(self.run.folder):
             record = Record.load(self.run.folder / run_folder.RECORD)
-        return Consumed(record, self.protocol.split)
+        return Consumed(record, self.protocol.split, self.protocol.new_labels)
 
     def audit(self) -> Audit:
         log.info("Checking for leaks")
@@ -104,14 +131,15 @@ class Evaluation:
             raise InputError(f"--relation: {split.graph.relations[self.only].name} can't be measured, as {why}.")
         log.info("Evaluating")
         vectors = self.engines.vectors(split.graph)
-        sheets = sit(self.engines, split.graph, vectors, self.protocol.lines, partial(is_clean, self.consumed))
+        sheets = sit(self.engines, split.graph, vectors, self.protocol.lines, partial(found.in_headline, self.consumed))
         figures = figures_of(split.graph, sheets)
         write_lines(self.out / run_folder.PREDICTIONS, predictions_of(split.graph, sheets))
         seconds = {"check_seconds": round(checked - began, 2), "evaluate_seconds": round(time.monotonic() - checked, 2)}
         report = {
             "graph": split.graph.name,
             "held_out": split.held_out.model_dump(mode="json"),
-            "notes": self._notes(),
+            "notes": self._notes(found),
+            "leakage": found.verdict,
             "waived": [finding.name for finding in found.findings if finding.outcome == "waived"],
             "cost": self.run.manifest.cost | seconds,
             **vars(figures),
@@ -124,17 +152,24 @@ class Evaluation:
 
     def ablate(self, reworded: Path | None = None) -> list[dict[str, Any]]:
         table = read_yaml(reworded).validate(RelationTable) if reworded else None
-        self.check().require_clean()
+        found = self.check()
+        found.require_clean()
         split = self.protocol.split
         rows = ablate(
-            self.engines, split.graph, split.side, self.protocol.lines, partial(is_clean, self.consumed), table
+            self.engines, split.graph, split.side, self.protocol.lines, partial(found.in_headline, self.consumed), table
         )
         write_json(self.out / run_folder.ABLATION, rows)
         return rows
 
-    def _notes(self) -> list[str]:
+    def _notes(self, found: Audit) -> list[str]:
         graph, protocol = self.protocol.graph, self.protocol
-        notes = list(self.run.manifest.notes) if graph.name == self.run.manifest.graph else []
+        notes = list(self.run.manifest.notes) if self.own_graph else []
+        notes += [f"The leakage check is inconclusive. {finding.message}" for finding in found.unchecked]
+        notes += [
+            f"{finding.subject} is left out of the headline. {finding.message}"
+            for finding in found.findings
+            if finding.kind == "reworded"
+        ]
         measured = set(protocol.asked[TEST].relation.tolist())
         if idle := [graph.relations[index].name for index in self.consumed.test_relations if index not in measured]:
             notes.append(f"Too few edges to measure: {', '.join(idle)}.")

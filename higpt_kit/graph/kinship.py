@@ -1,18 +1,21 @@
 """Which relations give each other away: inverses, duplicates and near copies in wording."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from higpt_kit.arrays import Array
+from higpt_kit.graph.morphology import content_words, stem
 from higpt_kit.graph.store import Graph
 from higpt_kit.graph.text import fold, trigrams
 
 SHARED_PAIRS = 0.8
 SAME_WORDING = 0.75
 _QUOTABLE_BYTES = 30
+_SAME_WORDS = 2 / 3
+_MIN_SHARED_WORDS = 4
 
 
 def incidence(row: Array, key: Array, rows: int) -> sparse.csr_array:
@@ -29,13 +32,23 @@ def containment(relation: Array, pair: Array, count: int) -> Array:
     return shared / np.maximum(shared.diagonal(), 1)[:, None]
 
 
+def _overlap(sets: Sequence[Set[str]]) -> tuple[Array, Array]:
+    """Each [sets, sets]: how many items two sets share, and their Jaccard similarity."""
+    row = np.repeat(np.arange(len(sets)), [len(items) for items in sets])
+    matrix = incidence(row, np.array([item for items in sets for item in items], dtype=str), len(sets))
+    shared = (matrix @ matrix.T).toarray()
+    return shared, shared / np.maximum(np.add.outer(shared.diagonal(), shared.diagonal()) - shared, 1)
+
+
 def wording(texts: Sequence[str]) -> Array:
     """[texts, texts]: the Jaccard similarity of their character trigrams."""
-    grams = [trigrams(text) for text in texts]
-    row = np.repeat(np.arange(len(texts)), [len(found) for found in grams])
-    matrix = incidence(row, np.array([gram for found in grams for gram in found], dtype="U3"), len(texts))
-    shared = (matrix @ matrix.T).toarray()
-    return shared / np.maximum(np.add.outer(shared.diagonal(), shared.diagonal()) - shared, 1)
+    return _overlap([trigrams(text) for text in texts])[1]
+
+
+def same_words(texts: Sequence[str]) -> Array:
+    """[texts, texts]: whether they have mostly the same content words, in any order and form."""
+    shared, similarity = _overlap([{stem(word) for word in content_words(text)} for text in texts])
+    return (shared >= _MIN_SHARED_WORDS) & (similarity >= _SAME_WORDS)
 
 
 def pair_overlap(graph: Graph) -> Array:
@@ -60,7 +73,8 @@ def twins(graph: Graph) -> Array:
 
 def families(graph: Graph) -> Array:
     """[relations]: a number shared by the relations that must stay on one side of a split."""
-    alike = wording([relation.description for relation in graph.relations]) >= SAME_WORDING
+    descriptions = [relation.description for relation in graph.relations]
+    alike = (wording(descriptions) >= SAME_WORDING) | same_words(descriptions)
     folded = [fold(relation.description) for relation in graph.relations]
     for index, relation in enumerate(graph.relations):
         entry = fold(" ".join(text for _, text in relation.prose()))

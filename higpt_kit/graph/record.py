@@ -117,10 +117,10 @@ class Record:
     def load(cls, folder: Path) -> Record:
         return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in TABLES))
 
-    def after(self, earlier: Record) -> Record:
-        """This record with that of the run that it started from, whose graphs are told apart by name."""
+    def after(self, earlier: Record, origin: str = "earlier") -> Record:
+        """This record with that of weights that it started from, whose graphs get `origin` added to their names."""
         tables = []
         for name in TABLES:
-            old = getattr(earlier, name).assign(graph=lambda rows: rows["graph"].astype(str) + " (earlier)")
+            old = getattr(earlier, name).assign(graph=lambda rows: rows["graph"].astype(str) + f" ({origin})")
             tables.append(pd.concat([getattr(self, name), old], ignore_index=True).astype({"graph": "category"}))
         return Record(*tables)

@@ -5,9 +5,15 @@ from typing import Any
 
 from higpt_kit.cli.show.terminal import table
 
+_VERDICTS = {
+    "passed": "Passed: no leak blocks the evaluation.",
+    "inconclusive": "Inconclusive: nothing blocks the evaluation, but some training data could not be compared.",
+    "failed": "Failed: a leak blocks the evaluation.",
+}
+
 
 def audit(found: dict[str, Any]) -> None:
-    """Every blocking or waived finding, and the three largest of each other kind."""
+    """Every blocking, waived or unchecked finding, and the three largest of each other kind."""
     shown: Counter[str] = Counter()
     rows = []
     order = list(dict.fromkeys((finding["outcome"], finding["kind"]) for finding in found["findings"]))
@@ -15,7 +21,7 @@ def audit(found: dict[str, Any]) -> None:
         found["findings"], key=lambda each: (order.index((each["outcome"], each["kind"])), -each["count"])
     ):
         shown[finding["kind"]] += 1
-        if finding["outcome"] in ("blocks", "waived") or shown[finding["kind"]] <= 3:
+        if finding["outcome"] in ("blocks", "waived", "unchecked") or shown[finding["kind"]] <= 3:
             rows.append([finding["outcome"], finding["name"], finding["message"], "".join(finding["places"][:1])])
     if rows:
         table(["outcome", "finding", "what", "first place"], rows)
@@ -23,4 +29,4 @@ def audit(found: dict[str, Any]) -> None:
         print(f"… and {more} more of these kinds.")
     for name in found["unused_waivers"]:
         print(f"The waiver {name} matches no blocking finding.")
-    print("Passed: no leak blocks the evaluation." if found["passed"] else "Failed: a leak blocks the evaluation.")
+    print(_VERDICTS[found["verdict"]])

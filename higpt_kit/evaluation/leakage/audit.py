@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
+import numpy as np
+
+from higpt_kit.arrays import Array
 from higpt_kit.config import Config
 from higpt_kit.errors import LeakError
-from higpt_kit.evaluation.leakage import edges, questions, wording
+from higpt_kit.evaluation.leakage import edges, paths, questions, wording
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.leakage.findings import Finding, Outcome
 from higpt_kit.evaluation.protocol import Line
@@ -14,6 +17,7 @@ from higpt_kit.graph.context import Context
 from higpt_kit.graph.record import VALIDATION, Record, Recorder
 from higpt_kit.graph.store import VALID
 from higpt_kit.model.text_encoder import TextEncoder
+from higpt_kit.tasks.questions import Questions
 from higpt_kit.training.job import Data
 
 
@@ -26,9 +30,28 @@ class Audit:
     def blocking(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.outcome == "blocks"]
 
+    @property
+    def unchecked(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.outcome == "unchecked"]
+
+    @property
+    def verdict(self) -> Literal["passed", "inconclusive", "failed"]:
+        return "failed" if self.blocking else "inconclusive" if self.unchecked else "passed"
+
+    def in_headline(self, consumed: Consumed, asked: Questions) -> Array:
+        """[questions]: false for those that a finding leaves out."""
+        clean = questions.is_clean(consumed, asked)
+        reworded = [consumed.graph.relation_index[each.subject] for each in self.findings if each.kind == "reworded"]
+        return clean & ~np.isin(asked.truth if asked.task == "infer" else asked.relation, reworded)
+
     def as_json(self) -> dict[str, Any]:
         listed = [{"name": finding.name} | asdict(finding) for finding in self.findings]
-        return {"passed": not self.blocking, "findings": listed, "unused_waivers": self.unused_waivers}
+        return {
+            "passed": self.verdict == "passed",
+            "verdict": self.verdict,
+            "findings": listed,
+            "unused_waivers": self.unused_waivers,
+        }
 
     def require_clean(self) -> None:
         if self.blocking:
@@ -42,6 +65,7 @@ class Audit:
 
 def audit(consumed: Consumed, encoder: TextEncoder, lines: list[Line], waive: Sequence[str]) -> Audit:
     found = [
+        *edges.uncompared(consumed),
         *edges.held_out_edges(consumed),
         *edges.leaked_labels(consumed),
         *edges.future_edges(consumed),
@@ -50,6 +74,7 @@ def audit(consumed: Consumed, encoder: TextEncoder, lines: list[Line], waive: Se
         *wording.names(consumed),
         *questions.answers_in_context(lines),
         *questions.left_out(consumed),
+        *paths.two_step_paths(consumed),
         *edges.familiar_ends(consumed),
     ]
     found = [

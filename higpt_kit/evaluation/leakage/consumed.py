@@ -7,8 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from higpt_kit.arrays import Array, find, hash_texts
-from higpt_kit.graph.record import VALIDATION, Record, name_hashes
+from higpt_kit.arrays import Array, find
+from higpt_kit.evaluation.leakage.duplicates import duplicate_edges, duplicate_labels, originals
+from higpt_kit.evaluation.leakage.label_nodes import label_edges
+from higpt_kit.evaluation.leakage.matching import Matcher
+from higpt_kit.evaluation.leakage.stated import Texts
+from higpt_kit.graph.record import VALIDATION, Record
 from higpt_kit.graph.splits import Split
 from higpt_kit.graph.store import TEST, TRAIN, VALID
 
@@ -31,33 +35,26 @@ class Batch:
 
 
 class Consumed:
-    def __init__(self, record: Record, split: Split) -> None:
-        self.record, self.split, self.graph = record, split, split.graph
+    def __init__(self, record: Record, split: Split, new_labels: bool = False) -> None:
+        """With `new_labels`, classification is shown the edges of held-out relations too."""
+        self.record = record
+        self.split = split
+        self.graph = split.graph
+        self.new_labels = new_labels
+        self.texts = Texts(self.graph)
         self.nodes = {
             str(name): rows.reset_index(drop=True) for name, rows in record.nodes.groupby("graph", observed=True)
         }
-        self.same_as = {name: self._match(rows) for name, rows in self.nodes.items()}
-
-    def _match(self, theirs: pd.DataFrame) -> Array:
-        """For each recorded node, the same node here or -1: by id if most such nodes agree in name, else by a
-        unique name.
-        """
-        nodes = self.graph.nodes
-        ours = pd.MultiIndex.from_arrays([np.array(nodes.types)[nodes.type], nodes.ids])
-        by_id = ours.get_indexer(pd.MultiIndex.from_arrays([theirs["type"].astype(str), theirs["id"]]))
-        names, their_names = pd.Series(name_hashes(nodes)), theirs["name"]
-        agree = names.to_numpy()[by_id[by_id >= 0]] == their_names.to_numpy()[by_id >= 0]
-        if len(agree) and agree.mean() >= 0.5:
-            return by_id
-        unique = names[~names.duplicated(keep=False) & (names != hash_texts([""])[0])]
-        by_name = np.append(unique.index, -1)[pd.Index(unique).get_indexer(their_names)]
-        return np.where(their_names.duplicated(keep=False), -1, by_name)
+        matcher = Matcher(self.graph)
+        self.matches = {
+            name: matcher.match(rows, record.edges[record.edges["graph"] == name]) for name, rows in self.nodes.items()
+        }
 
     @cached_property
     def batches(self) -> list[Batch]:
         found = []
         for (stage, graph, relation), rows in self.record.edges.groupby(["stage", "graph", "relation"], observed=True):
-            source, target = (self.same_as[graph][rows[end].to_numpy()] for end in ("source", "target"))
+            source, target = (self.matches[graph].node[rows[end].to_numpy()] for end in ("source", "target"))
             found.append(Batch(stage, graph, relation, source, target, rows["before"].to_numpy(), rows))
         return found
 
@@ -94,3 +91,19 @@ class Consumed:
     @cached_property
     def test_relations(self) -> list[int]:
         return np.flatnonzero((self.split.side == TEST) & (self.graph.edge_counts > 0)).tolist()
+
+    @cached_property
+    def label_edges(self) -> Array:
+        return label_edges(self.graph, self.texts)
+
+    @cached_property
+    def originals(self) -> Array:
+        return originals(self.graph)
+
+    @cached_property
+    def duplicate_labels(self) -> Array:
+        return duplicate_labels(self.graph, self.originals)
+
+    @cached_property
+    def duplicate_edges(self) -> Array:
+        return duplicate_edges(self.split, self.originals)

@@ -15,6 +15,30 @@ _MIN_PAIRS = 3  # fewer in common is coincidence
 _NOTABLE = 0.3
 
 
+def uncompared(consumed: Consumed) -> Iterator[Finding]:
+    """A recorded graph that may be unrelated to this one, or this one in disguise: the check can't tell which."""
+    graph = consumed.graph
+    edges = graph.edges
+    for name, match in consumed.matches.items():
+        recognised = np.isin(np.arange(len(graph.nodes)), match.node)
+        comparable = np.bincount(
+            edges.relation[recognised[edges.source] & recognised[edges.target]], minlength=len(graph.relations)
+        )
+        recorded = {batch.relation for batch in consumed.batches if batch.graph == name}
+        lost = [
+            relation
+            for relation, index in graph.relation_index.items()
+            if relation in recorded and graph.edge_counts[index] and not comparable[index]
+        ]
+        if lost or not match.confirmed:
+            what = f"its edges of {', '.join(first(lost))}" if match.confirmed else "its edges and labels"
+            message = (
+                f"{recognised.sum():,} of the {len(match.node):,} nodes that training read in {name} were recognised "
+                f"here, so {what} could not be compared. That does no harm if the graphs are unrelated."
+            )
+            yield Finding("uncompared", name, "unchecked", message, int((match.node < 0).sum()))
+
+
 def held_out_edges(consumed: Consumed) -> Iterator[Finding]:
     graph, side = consumed.graph, consumed.split.side
     for batch in consumed.batches:
@@ -39,7 +63,12 @@ def held_out_edges(consumed: Consumed) -> Iterator[Finding]:
 def leaked_labels(consumed: Consumed) -> Iterator[Finding]:
     graph = consumed.graph
     for (stage, name), rows in consumed.record.labels.groupby(["stage", "graph"], observed=True):
-        nodes = consumed.same_as[name][rows["node"].to_numpy()]
+        match = consumed.matches[name]
+        recorded = rows["node"].to_numpy()
+        nodes = match.node[recorded]
+        if not match.confirmed:  # the film "Alien" is not the noun
+            their_types = consumed.nodes[name]["type"].to_numpy()[recorded]
+            nodes = nodes[np.array(graph.nodes.types)[graph.nodes.type[nodes]] == their_types]
         nodes = nodes[(nodes >= 0) & (graph.label[nodes] >= 0) & (graph.label_split[nodes] == TEST)]
         for kind, members in groups_of(graph.nodes.type[nodes]):
             message = f"Stage {stage} consumed {len(members):,} test labels."

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-# blocks: no evaluation. waived: would block, but the config names it. left_out: the headline drops those questions.
-Outcome = Literal["blocks", "waived", "left_out", "removed", "reported"]
+# blocks: no evaluation. waived: would block, but the config names it. unchecked: the check could not compare.
+# left_out: the headline drops those questions.
+Outcome = Literal["blocks", "waived", "unchecked", "left_out", "removed", "reported"]
 
 
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    subject: str  # a relation or a node type
+    subject: str  # a relation, a node type or a graph
     outcome: Outcome
     message: str
     count: int = 1

@@ -1,4 +1,4 @@
-"""Leaks in the questions themselves: an answer that is in the node's text, in a trained mirror, or in the context."""
+"""Leaks in the questions themselves: an answer that the graph gives away, or that a line's context holds."""
 
 from collections.abc import Iterator
 
@@ -8,75 +8,80 @@ from higpt_kit.arrays import Array, groups_of
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.leakage.findings import Finding, first
 from higpt_kit.evaluation.protocol import Line
-from higpt_kit.graph.store import TEST, TRAIN, Edges, Graph
-from higpt_kit.graph.text import fold, mentions, words
+from higpt_kit.graph.store import TEST, TRAIN, Edges
 from higpt_kit.tasks.questions import Questions
 
-
-def text_states_edge(graph: Graph, edges: Edges) -> Array:
-    """[edges]: one end's text names the relation and the other end."""
-    nodes, names = graph.nodes, [fold(words(relation.name)) for relation in graph.relations]
-
-    def states(node: int, relation: int, other: int) -> bool:
-        return mentions(nodes.folded[node], names[relation]) and mentions(nodes.folded[node], fold(nodes.name(other)))
-
-    triples = zip(edges.source.tolist(), edges.relation.tolist(), edges.target.tolist(), strict=True)
-    return np.array([states(*triple) or states(*triple[::-1]) for triple in triples], dtype=bool)
-
-
-def text_states_label(graph: Graph, nodes: Array) -> Array:
-    """[nodes]. A code of one or two characters, such as `1` or `A`, would match by chance, so it doesn't count."""
-    ways = [{way for way in (fold(label.name), fold(label.words)) if len(way.encode()) > 2} for label in graph.labels]
-    return np.array(
-        [any(mentions(graph.nodes.folded[node], way) for way in ways[graph.label[node]]) for node in nodes], dtype=bool
-    )
+_EDGE_MESSAGES = {
+    "text_states_edge": "For {:,} test edges, an end's text states the edge.",
+    "mirror": "For {:,} test edges, the mirror was trained on.",
+    "label_states_edge": "For {:,} test edges, one end stands for the other's training label.",
+    "duplicate_edge": "For {:,} test edges, the same edge can be seen between copies of their ends.",
+}
+_LABEL_MESSAGES = {
+    "text_states_label": "The text of {:,} test nodes states their label.",
+    "neighbour_states_label": "{:,} test nodes are linked to a node that stands for their label.",
+    "duplicate_label": "{:,} test nodes have a copy under another id, with the same label, outside the test split.",
+}
 
 
-def mirror_was_trained(consumed: Consumed, edges: Edges) -> Array:
-    trained = consumed.graph.with_edges(consumed.graph.edges[consumed.trained])
-    return trained.holds(edges.target, edges.relation, edges.source)
+def given_edges(consumed: Consumed, asked: Edges, true: Array | bool = True) -> dict[str, Array]:
+    """By kind of finding, [asked]: which triples it gives away. Only text can also state one that is not `true`."""
+    graph = consumed.graph
+    edges = graph.edges
+    label_shown = np.stack([graph.label_split[end] == TRAIN for end in (edges.source, edges.target)])
+
+    def among(mask: Array, source: Array, target: Array) -> Array:
+        return true & graph.with_edges(edges[mask]).holds(source, asked.relation, target)
+
+    return {
+        "text_states_edge": consumed.texts.state_edge(asked),
+        "mirror": among(consumed.trained, asked.target, asked.source),
+        "label_states_edge": among((consumed.label_edges & label_shown).any(axis=0), asked.source, asked.target),
+        "duplicate_edge": among(consumed.duplicate_edges, asked.source, asked.target),
+    }
+
+
+def given_labels(consumed: Consumed, nodes: Array) -> dict[str, Array]:
+    """By kind of finding, [nodes]: whose labels it gives away."""
+    edges = consumed.graph.edges
+    shown = consumed.label_edges & ((consumed.split.side == TRAIN) | consumed.new_labels)[edges.relation]
+    return {
+        "text_states_label": consumed.texts.state_label(nodes),
+        "neighbour_states_label": np.isin(nodes, np.concatenate([edges.source[shown[0]], edges.target[shown[1]]])),
+        "duplicate_label": consumed.duplicate_labels[nodes],
+    }
 
 
 def is_clean(consumed: Consumed, questions: Questions) -> Array:
-    """[questions]: false for those that the headline leaves out."""
-    if questions.task == "classify":
-        return ~text_states_label(consumed.graph, questions.source)
+    """[questions]: false for those whose answer the graph gives away."""
     if questions.task == "consequence":
         return np.ones(len(questions), bool)
-    edges = questions.as_edges()
-    true = questions.answer == 0 if questions.task == "judge" else np.ones(len(edges), bool)
-    return ~(text_states_edge(consumed.graph, edges) | (true & mirror_was_trained(consumed, edges)))
+    if questions.task == "classify":
+        given = given_labels(consumed, questions.source)
+    else:
+        given = given_edges(consumed, questions.as_edges(), questions.task != "judge" or questions.answer == 0)
+    return ~np.logical_or.reduce(list(given.values()))
 
 
 def left_out(consumed: Consumed) -> Iterator[Finding]:
-    graph, side = consumed.graph, consumed.split.side[consumed.graph.edges.relation]
+    graph = consumed.graph
+    side = consumed.split.side[graph.edges.relation]
     edges = graph.edges[
         ((side == TEST) | ((side == TRAIN) & (graph.edges.split == TEST))) & (graph.edges.source != graph.edges.target)
     ]
-    for kind, flagged, what in (
-        (
-            "text_states_edge",
-            edges[text_states_edge(graph, edges)],
-            "an end's text names the relation and the other end",
-        ),
-        ("mirror", edges[mirror_was_trained(consumed, edges)], "the mirror was trained on"),
-    ):
+    for kind, mask in given_edges(consumed, edges).items():
+        flagged = edges[mask]
         for relation, rows in groups_of(flagged.relation):
             places = first(graph.show(flagged.source[row], relation, flagged.target[row]) for row in rows)
-            yield Finding(
-                kind,
-                graph.relations[relation].name,
-                "left_out",
-                f"For {len(rows):,} test edges, {what}.",
-                len(rows),
-                places,
-            )
-    nodes = np.flatnonzero((graph.label >= 0) & (graph.label_split == TEST))
-    nodes = nodes[text_states_label(graph, nodes)]
-    for kind_index, rows in groups_of(graph.nodes.type[nodes]):
-        places = first(f"node {graph.nodes.ids[node]}" for node in nodes[rows])
-        message = f"The text of {len(rows):,} test nodes states their label."
-        yield Finding("text_states_label", graph.nodes.types[kind_index], "left_out", message, len(rows), places)
+            message = _EDGE_MESSAGES[kind].format(len(rows))
+            yield Finding(kind, graph.relations[relation].name, "left_out", message, len(rows), places)
+    tested = np.flatnonzero((graph.label >= 0) & (graph.label_split == TEST))
+    for kind, mask in given_labels(consumed, tested).items():
+        nodes = tested[mask]
+        for node_type, rows in groups_of(graph.nodes.type[nodes]):
+            places = first(f"node {graph.nodes.ids[node]}" for node in nodes[rows])
+            message = _LABEL_MESSAGES[kind].format(len(rows))
+            yield Finding(kind, graph.nodes.types[node_type], "left_out", message, len(rows), places)
 
 
 def answers_in_context(lines: list[Line]) -> Iterator[Finding]:

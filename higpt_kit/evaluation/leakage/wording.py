@@ -13,7 +13,21 @@ from higpt_kit.graph.text import fold
 from higpt_kit.model.text_encoder import TextEncoder
 
 SAME_MEANING = 0.9  # alone it is no evidence: "is a kind of" and "is a part of" score 0.94
+REWORDED = 0.95  # on a scale from the encoder's cosine for unrelated sentences, to 1
 _NOTABLE_WORDING, _NOTABLE_MEANING = 0.4, 0.8
+_UNRELATED = (
+    "A customer ordered the product.",
+    "This river flows into that sea.",
+    "Two proteins bind to each other.",
+    "One function calls another.",
+)
+
+
+def _reworded_cosine(encoder: TextEncoder) -> float:
+    """Some encoders give unrelated sentences 0, and others 0.8."""
+    vectors = encoder.encode(_UNRELATED)
+    floor = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
+    return floor + REWORDED * (1 - floor)
 
 
 def descriptions(consumed: Consumed, encoder: TextEncoder) -> Iterator[Finding]:
@@ -27,6 +41,7 @@ def descriptions(consumed: Consumed, encoder: TextEncoder) -> Iterator[Finding]:
     close = encoder.encode(both[0]) @ encoder.encode(both[1]).T
     places = [f"{row.field} of {row.owner}, in {row.graph}, stage {row.stage}" for row in read.itertuples()]
     folded = [fold(text) for text in texts["text"]]
+    reworded_cosine = _reworded_cosine(encoder)
     for relation, letters, meaning in zip(tests, alike, close, strict=True):
         figures = [
             f"{place}: wording {a:.2f}, embedding {b:.2f}" for place, a, b in zip(places, letters, meaning, strict=True)
@@ -43,6 +58,12 @@ def descriptions(consumed: Consumed, encoder: TextEncoder) -> Iterator[Finding]:
             )
             yield Finding("description", relation.name, "blocks", message, len(where), first(where))
             continue
+        if reworded := [figures[index] for index in np.flatnonzero(meaning >= reworded_cosine)]:
+            message = (
+                "Training read its description in other words, so it is not new. "
+                "Hold both relations out, or describe what tells them apart."
+            )
+            yield Finding("reworded", relation.name, "left_out", message, len(reworded), first(reworded))
         for kind, value, limit, what in (
             ("shared_ngrams", letters, _NOTABLE_WORDING, "wording"),
             ("look_alike", meaning, _NOTABLE_MEANING, "embedding"),
