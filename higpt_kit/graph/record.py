@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +64,9 @@ class Recorder:
 
 def name_hashes(nodes: Nodes) -> Array:
     """What lets the same node be recognised in another graph."""
-    return hash_texts(fold(short_name(text)) for text in nodes.text)
+    return hash_texts(
+        fold(short_name(text) or name) for text, name in zip_longest(nodes.text, nodes.names, fillvalue="")
+    )
 
 
 def _stack(parts: list[dict], names: list[str], values: list[str]) -> pd.DataFrame:

@@ -102,6 +102,17 @@ def test_retested_data_blocks_whatever_else_changed(changes, record, encoder, tm
     assert not found.unchecked
 
 
+def test_a_name_column_identifies_nodes_without_text(encoder, tmp_path):
+    versions = [social(), retested(social())]
+    for node in versions[0]["nodes"] + versions[1]["nodes"]:
+        node.update(name=node["id"], text="")
+    new_ids(versions[1])
+    new_order(versions[1])
+    trained, later = (loaded(tmp_path / str(number), data) for number, data in enumerate(versions))
+    found = audit(Consumed(planned_record(trained, load_config(None, [])), later.split), encoder, [], ())
+    assert {finding.name for finding in found.blocking} == {"test_edge:wrote", "test_label:post"}
+
+
 def test_new_text_alone_is_no_leak(record, encoder, tmp_path):
     data = social()
     new_text(data)

@@ -179,6 +179,16 @@ def test_a_text_that_many_nodes_share_makes_no_copies(checked):
     assert not left_out(checked(data)[0])
 
 
+def test_nodes_with_one_text_and_their_own_names_are_no_copies(checked):
+    data = social()
+    for number, node in enumerate(data["nodes"]):
+        node["text"] = f"colour {number % 45}"
+    assert "duplicate_label:post" in checked(data)[0]
+    for node in data["nodes"]:
+        node["name"] = node["id"]
+    assert not left_out(checked(data)[0])
+
+
 def test_a_reworded_description(checked):
     data = social()
     # The tests' encoder reads all foreign words as one token, so they are its synonyms.

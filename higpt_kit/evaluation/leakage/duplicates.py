@@ -1,11 +1,14 @@
 """Nodes that are in the graph more than once, under different ids, so that one copy answers for another."""
 
+from itertools import zip_longest
+
 import numpy as np
 import pandas as pd
 
 from higpt_kit.arrays import Array, hash_texts, mixed
 from higpt_kit.graph.splits import Split
 from higpt_kit.graph.store import TEST, Graph
+from higpt_kit.graph.text import fold
 
 MAX_COPIES = 4  # what more nodes share is a category, not an identity
 _IDENTIFYING_SHARE = 0.8  # of a type's nodes must have so few copies, or its texts are categories
@@ -14,10 +17,11 @@ _ROUNDS = 3
 
 
 def originals(graph: Graph) -> Array:
-    """[nodes]: the first node of the same type and text or, for a node without text, the same surroundings."""
+    """[nodes]: the first node of the same type, name and text or, for a node with neither, the same surroundings."""
     nodes = graph.nodes
-    key = mixed(hash_texts(nodes.folded), hash_texts(nodes.types)[nodes.type])
-    comparable = np.array([bool(text) for text in nodes.folded], bool)
+    texts = [fold(name) + text for name, text in zip_longest(nodes.names, nodes.folded, fillvalue="")]
+    key = mixed(hash_texts(texts), hash_texts(nodes.types)[nodes.type])
+    comparable = np.array([bool(text) for text in texts], bool)
     if comparable.all():
         return _first_of_few(nodes.type, key, comparable)
     edges = graph.edges

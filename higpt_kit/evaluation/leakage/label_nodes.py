@@ -33,12 +33,12 @@ def label_edges(graph: Graph, texts: Texts) -> Array:
 
 
 def _named_like_labels(graph: Graph, texts: Texts) -> list[int]:
-    """`node * labels + label` for each node that is called what a label is; by its id, if it has no text."""
+    """`node * labels + label` for each node that has a label as its name or its id."""
     nodes = graph.nodes
     return [
         node * len(graph.labels) + label
         for node in range(len(nodes))
-        for label in texts.labels_called(texts.folded_name(node) if nodes.text[node] else fold(nodes.ids[node]))
+        for label in (*texts.labels_called(texts.folded_name(node)), *texts.labels_called(fold(nodes.ids[node])))
     ]
 
 
