@@ -18,6 +18,7 @@ from higpt_kit.files import atomic, read_text, require_new, scratch_folder, writ
 HALFWAY = """
 import sys
 from pathlib import Path
+from select import select
 from higpt_kit import files
 from higpt_kit.cli import main
 
@@ -26,7 +27,8 @@ def halfway(arguments):
         (temporary / "download").write_text("half")
         scratch.write_text("theirs")
         print("writing", flush=True)
-        sys.stdin.readline()
+        while not select([sys.stdin], [], [], 0.05)[0]:  # Python can miss a signal that just precedes a blocking read
+            pass
 
 main.run = halfway
 main.main()
@@ -59,7 +61,7 @@ def test_a_byte_order_mark_gives_the_encoding(tmp_path, encoding):
 def test_a_terminated_command_leaves_nothing(tmp_path):
     with writing(tmp_path / "out") as job:
         job.terminate()
-        assert job.wait() == 128 + signal.SIGTERM
+        assert job.wait(30) == 128 + signal.SIGTERM
     assert not names(tmp_path)
 
 
