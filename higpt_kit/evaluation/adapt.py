@@ -1,4 +1,4 @@
-"""A few examples of a new relation or label into a new run, and what the old relations lost by it."""
+"""A few examples of a new relation or label into a new run, with what they taught and what the old relations lost."""
 
 import json
 import shutil
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from higpt_kit.errors import InputError
+from higpt_kit.evaluation.cross_validation import cross_validate
 from higpt_kit.evaluation.evaluate import Evaluation
 from higpt_kit.evaluation.rows import Row, figures_of
 from higpt_kit.evaluation.sitting import Sheet, sit
@@ -90,7 +91,7 @@ def read_examples(path: Path, graph: Graph) -> Additions:
 
 
 def adapt(run: Run, graph: Graph, examples: Path, out: Path) -> list[dict[str, Any]]:
-    """Write the new run. Return the seen line's rows, each with its value `before` and the paired `change`.
+    """Write the new run. Return rows for the examples and for the seen line, with `before` and the paired `change`.
 
     The examples join every context that the new run reads. With `adapt.steps`, the adapter is tuned on them too.
     """
@@ -102,6 +103,7 @@ def adapt(run: Run, graph: Graph, examples: Path, out: Path) -> list[dict[str, A
     if not run.config.adapt.steps:  # then the LLM is as it was, and follows the graph heads
         engines = engines.without_llm()
     with derived_run(run, out, added) as folder:
+        taught = list(cross_validate(engines, evaluation.graph, vectors, edges, nodes))
         tuned = engines
         if run.config.adapt.steps:
             known = graph.edges[(evaluation.protocol.side == TRAIN) & (graph.edges.split == TRAIN)]
@@ -122,7 +124,7 @@ def adapt(run: Run, graph: Graph, examples: Path, out: Path) -> list[dict[str, A
             )
             for used, shown in ((engines, lambda each: each.with_labels(without)), (tuned, added.join))
         )
-    return [row for old, new in zip(before, after, strict=True) for row in _changes(graph, old, new)]
+    return taught + [row for old, new in zip(before, after, strict=True) for row in _changes(graph, old, new)]
 
 
 def _changes(graph: Graph, old: Sheet, new: Sheet) -> Iterator[Row]:

@@ -1,7 +1,9 @@
 """The life of a new relation, and of a new graph."""
 
 import json
+import re
 
+import numpy as np
 import pytest
 import torch
 
@@ -109,6 +111,31 @@ def test_adapting_carries_the_examples_and_reports_the_loss(higpt, run, graph_pa
     assert higpt("adapt", run, "--graph", graph, "--examples", examples(tmp_path), "--out", tmp_path / "new")[0] == 2
     status, _, error = higpt("adapt", run, "--examples", examples(tmp_path), "--out", tmp_path / "other")
     assert status == 2 and "examples.jsonl, line 1" in error and not (tmp_path / "other").exists()
+
+
+def test_adapting_measures_what_the_examples_taught(higpt, run, tmp_path):
+    data = social()
+    data["table"]["mentors"] = {"description": "Teaches.", "source": "user", "target": "user"}
+    graph = write_graph(tmp_path / "social", **data)
+
+    def adapted(name, pairs, *flags):
+        rows = [{"source": f"u{first}", "relation": "mentors", "target": f"u{second}"} for first, second in pairs]
+        rows += [{"node": f"p{k}", "answer": "opera"} for k in range(0, 30, 3)]
+        path = examples(tmp_path, *rows)
+        return higpt("adapt", run, "--graph", graph, "--examples", path, "--out", tmp_path / name, *flags)[1]
+
+    def taught(name, pairs):
+        rows = json.loads(adapted(name, pairs, "--json"))
+        return {row.get("negatives", row["task"]): row for row in rows if row["line"] == "examples"}
+
+    rows = taught("pattern", [(3 * k, 3 * k + 1) for k in range(20)])  # from music to sport
+    assert rows.keys() == {"same_range", "random", "linked", "infer", "classify"}
+    assert rows["random"]["relation"] == "mentors" and rows["random"]["n"] == 20
+    assert rows["random"]["change"]["low"] > 0 and rows["classify"]["change"]["value"] > 0
+    # An example that its own context showed would score well even here.
+    noise = taught("noise", np.random.default_rng(0).integers(90, size=(60, 2)))
+    assert noise["random"]["low"] < 0.5 < noise["random"]["high"]
+    assert re.search(r"mentors +judge random +auc", adapted("one", [(1, 4)]))
 
 
 @pytest.mark.parametrize("teacher", [False, True])

@@ -3,20 +3,23 @@
 from higpt_kit.cli.show.terminal import spread, table
 from higpt_kit.evaluation.summary import Row, task_name
 
+_COLUMNS = ["task", "metric", "system", "n", "before", "after", "change"]
+
+
+def _cells(row: Row) -> list[object]:
+    scores = f"{row['before']:.3f}", f"{row['value']:.3f}", spread(row["change"])
+    return [task_name(row), row["metric"], row["system"], row["n"], *scores]
+
 
 def adaptation(rows: list[Row]) -> None:
-    print("What the old relations and labels lost or gained, on the same questions")
-    shown = (row for row in rows if row.get("negatives") not in ("random", "reversed"))
-    cells = (
-        [
-            task_name(row),
-            row["metric"],
-            row["system"],
-            row["n"],
-            f"{row['before']:.3f}",
-            f"{row['value']:.3f}",
-            spread(row["change"]),
-        ]
-        for row in shown
-    )
-    table(["task", "metric", "system", "n", "before", "after", "change"], cells)
+    adapted = [row for row in rows if row["line"] == "examples"]
+    if adapted:
+        print("What the examples taught: each is asked about with none of them, then with four fifths of them")
+        table(["about", *_COLUMNS], ([row.get("relation", "labels"), *_cells(row)] for row in adapted))
+    else:
+        print("What the examples taught can't be measured: no example has a wrong answer to be told from.")
+    for name in dict.fromkeys(row.get("relation", "the labels") for row in adapted if row["change"]["high"] < 0):
+        print(f"The examples made {name} worse on at least one task. Check them, add more, or keep the earlier run.")
+    print("\nWhat the old relations and labels lost or gained, on the same questions")
+    old = (row for row in rows if row["line"] != "examples" and row.get("negatives") not in ("random", "reversed"))
+    table(_COLUMNS, map(_cells, old))
