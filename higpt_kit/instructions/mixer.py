@@ -18,13 +18,13 @@ from higpt_kit.instructions.batching import states_of
 from higpt_kit.instructions.writer import Mode, Writer
 from higpt_kit.model.scorer import Scorer
 from higpt_kit.tasks.consequences import consequence_questions
-from higpt_kit.tasks.negatives import KINDS, corrupt, judge_questions
+from higpt_kit.tasks.negatives import KINDS, corrupt, judge_questions, linked
 from higpt_kit.tasks.practice import EdgeRound, Practice
 from higpt_kit.tasks.questions import Questions, infer_questions
 
 _ROUNDS = 6  # a whole turn of the practice rounds
 _CONSEQUENCE_EVERY = 4  # one inference example in four, where the table has `implies`
-_NEGATIVE_SHARES = (0.4, 0.3, 0.15, 0.15)  # in the order of KINDS
+_NEGATIVE_SHARES = (0.35, 0.25, 0.125, 0.125, 0.15)  # in the order of KINDS, then linked
 
 Row = dict[str, Any]
 
@@ -108,8 +108,9 @@ class Mixer:
         if not isinstance(round_, EdgeRound):
             yield context, round_.asked
         elif task == "judge":
-            kind = rng.choice(len(KINDS), len(round_.asked), p=_NEGATIVE_SHARES)
+            kind = rng.choice(len(_NEGATIVE_SHARES), len(round_.asked), p=_NEGATIVE_SHARES)
             made = [corrupt(known, round_.asked, each, rng) for each in KINDS]
+            made.append(linked(known, round_.asked, round_.graph.edges, rng))
             false = sum((edges[found & (kind == index)] for index, (edges, found) in enumerate(made)), round_.asked[:0])
             yield context, judge_questions(known, round_.asked[rng.permutation(len(kind))[: len(false)]], false)
         else:

@@ -13,7 +13,7 @@ from higpt_kit.model.graph_model import Calibration, GraphModel
 from higpt_kit.model.heads import RANK_SOURCE, with_ranks
 from higpt_kit.training.batches import RelationBatches
 from higpt_kit.training.corpus import Episodes
-from higpt_kit.training.episodes import ENCODED_SLOTS, PairRows
+from higpt_kit.training.episodes import ENCODED_SLOTS, LINKED, PairRows
 from higpt_kit.training.losses import node_loss, pair_losses
 from higpt_kit.training.pretrain_stage import node_scores, pair_scores
 
@@ -43,6 +43,7 @@ def calibrate_graph(model: GraphModel, validation: Episodes, familiar: frozenset
     scored = [pair_scores(model, episode, np.arange(len(episode.rows)))[:2] for episode in validation.pairs]
     base, correction = (torch.cat(part) for part in zip(*scored, strict=True))
     rows = PairRows.join([episode.rows for episode in validation.pairs])
+    rows.real[:, LINKED] = False  # these have thresholds of their own, and must not lower every other answer too
     known = np.array([text in familiar for text in validation.pairs[0].vectors.texts[0]])[
         rows.relation[:, :ENCODED_SLOTS]
     ]

@@ -18,13 +18,15 @@ from higpt_kit.model.evidence.figures import WIDTHS
 from higpt_kit.model.evidence.labels import LabelEvidence
 from higpt_kit.model.evidence.pairs import PairEvidence
 from higpt_kit.model.vectors import Vectors
-from higpt_kit.tasks.negatives import edge_like, is_false, random_like
-from higpt_kit.tasks.practice import EdgeRound
+from higpt_kit.tasks.negatives import edge_like, is_false, linked, random_like
+from higpt_kit.tasks.practice import WHOLE, EdgeRound
 from higpt_kit.tasks.questions import Questions, distractors
 
 # Each asked edge heads a row of triples: itself, its pair under other relations, its reverse, a listed negative,
-# and then triples with one end replaced: in turn by a usual end, a random node and a node two hops away.
-OTHER_RELATIONS, REVERSED, LISTED, REPLACED = slice(1, 8), 8, 9, 10
+# a pair that another relation visibly joins, and then triples with one end replaced: in turn by a usual end, a random
+# node and a node two hops away.
+OTHER_RELATIONS = slice(1, 8)
+REVERSED, LISTED, LINKED, REPLACED = range(8, 12)
 SLOTS, ENCODED_SLOTS = REPLACED + 24, REPLACED + 6
 _WALKS = 32
 
@@ -109,6 +111,10 @@ class EpisodeMaker:
         side, log_chance = rng.integers(2, size=len(asked)), np.zeros(real.shape, np.float32)
         replaced, log_chance[:, [0, *range(REPLACED, SLOTS)]] = self._replacements(context.adjacency, asked, side, rng)
         ends[np.arange(len(asked)), REPLACED:, side] = replaced
+        joined, found = linked(known, asked, context.past.edges, rng)
+        # Without edges, only likeness says that a pair is linked, and these would teach the head to distrust it.
+        real[:, LINKED] = found & (round_.shown[asked.relation] == WHOLE)
+        ends[:, LINKED] = np.stack([joined.source, joined.target], axis=1)
         real[:, 1:] &= is_false(known, ends[..., 0], relation, ends[..., 1])[:, 1:]
 
         evidence = np.zeros((*real.shape, sum(WIDTHS)), np.float32)

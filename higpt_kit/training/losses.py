@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from higpt_kit.model.heads import INFER, JUDGE, RANK_SOURCE
-from higpt_kit.training.episodes import LISTED, OTHER_RELATIONS, REPLACED, REVERSED, SLOTS, NodeRows, PairRows
+from higpt_kit.training.episodes import LINKED, LISTED, OTHER_RELATIONS, REPLACED, REVERSED, SLOTS, NodeRows, PairRows
 
 _NEVER = -1e4
 
@@ -14,7 +14,8 @@ _NEVER = -1e4
 _KIND = np.zeros(SLOTS, np.int64)
 _KIND[OTHER_RELATIONS], _KIND[REVERSED], _KIND[LISTED] = 1, 2, 3
 _KIND[REPLACED:] = 4 + np.arange(SLOTS - REPLACED) % 3
-_SHARES = np.array([0, 0.7, 0.07, 3.5, 0.3, 0.08, 0.05], np.float32)
+_KIND[LINKED] = 7
+_SHARES = np.array([0, 0.7, 0.07, 3.5, 0.3, 0.08, 0.05, 0.15], np.float32)
 
 
 def pair_losses(scores: Tensor, rows: PairRows) -> dict[str, Tensor]:

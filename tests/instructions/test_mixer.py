@@ -7,13 +7,16 @@ import pytest
 from scipy.stats import chisquare
 
 from higpt_kit.config import load_config
+from higpt_kit.graph.context import Context
 from higpt_kit.graph.folder import load_graph
 from higpt_kit.graph.splits import make_split
 from higpt_kit.graph.store import TRAIN
 from higpt_kit.instructions.mixer import Mixer
 from higpt_kit.instructions.templates import Templates
 from higpt_kit.instructions.writer import Writer
+from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.tasks.practice import Practice
+from higpt_kit.training.episodes import LINKED, EpisodeMaker
 from tests.helpers import HELD_OUT, RELATIONS
 
 
@@ -73,3 +76,24 @@ def test_the_command_writes_chat_messages_free_of_held_out_relations(higpt, grap
     assert all([turn["role"] for turn in line["messages"]] == ["user", "assistant"] for line in lines)
     assert RELATIONS["follows"][2] in out
     assert not any(name in out or RELATIONS[name][2] in out for name in HELD_OUT["test"] + HELD_OUT["valid"])
+
+
+def test_training_asks_about_pairs_that_another_relation_visibly_joins(view, encoder):
+    config, practice = load_config(), Practice(view, 0)
+
+    def joined(graph, source, target):
+        return np.isin(graph.pair_keys(source, target), graph.pair_keys(graph.edges.source, graph.edges.target))
+
+    mixer, shown = Mixer(practice, Writer(Templates(), config.llm, None), config), []
+    for number in range(12):
+        ((context, asked),) = mixer._round("judge", number, 200)
+        shown += joined(context().graph, asked.source, asked.target)[asked.answer == 1].tolist()
+    assert np.mean(shown) > 0.08
+
+    round_ = practice.edge_round(0, 60)
+    maker = EpisodeMaker(view, view.negatives, Vectors(view, NodeVectors(view.nodes, encoder), encoder), 1)
+    rows = maker.pairs(Context(round_.graph, config.sampler, 0), round_, np.random.default_rng(0)).rows
+    rows = rows[rows.real[:, LINKED]]
+    source, target = rows.ends[:, LINKED].T
+    assert len(rows) > 10 and joined(round_.graph, source, target).all()
+    assert not view.holds(source, rows.relation[:, LINKED], target).any()
