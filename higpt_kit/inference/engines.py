@@ -107,13 +107,20 @@ class Engines:
         return results
 
     def knowledge(self, scorer: Scorer, questions: Questions, merit: Array) -> Array:
-        """[questions, places]: zeros, but for inference with a candidate that training did not know."""
+        """[questions, places]: zeros, but for inference with a candidate that training did not know.
+
+        It reorders the relations with no edges, and those with some. Between the groups the heads' threshold stands.
+        """
         scores = np.zeros(merit.shape)
         if (
             questions.task == "infer"
             and (new := (questions.real & ~scorer.familiar_relations[questions.candidates]).any(axis=1)).any()
         ):
             scores[new] = self.language.knowledge(scorer.context.past, questions[new], merit[new])
+            edgeless = scorer.context.past.edge_counts[questions.candidates] == 0
+            for group in (questions.real & edgeless, questions.real & ~edgeless):
+                best = np.where(group, merit, -np.inf).argmax(axis=1, keepdims=True)
+                scores -= group * np.take_along_axis(scores, best, axis=1)
         return scores
 
     def calibrated(
@@ -132,7 +139,7 @@ class Engines:
 
         heads, known = adjust("graph", graph), self.calibration.of(task, False).knowledge * knowledge
         said = heads if llm is None else adjust("llm", llm)
-        found = {"llm": said, "full": fuse(heads, said, setting("llm_share"))}
+        found = {"llm": said, "full": fuse(task, heads, said, setting("llm_share"))}
         return {"graph": heads} | {name: log_softmax(scores + known, axis=1) for name, scores in found.items()}
 
     def answer(self, scorer: Scorer, questions: Questions, engine: Engine) -> Array:
@@ -179,9 +186,15 @@ def load_encoder(run: Run, device: torch.device, dtype: torch.dtype) -> TextEnco
     return TextEncoder(_same_model("text.model", run.config.text.model, run.manifest.text_model), device, dtype)
 
 
-def fuse(graph: Array, llm: Array, share: Array | float) -> Array:
-    """A weighted product of two distributions, from and to log-probabilities."""
+def fuse(task: str, graph: Array, llm: Array, share: Array | float) -> Array:
+    """A weighted product of two distributions, from and to log-probabilities.
+
+    In judging, the LLM can't soften a no of the heads, since only they know how rare a yes is in this graph.
+    """
     mixed = (1 - share) * np.nan_to_num(graph, neginf=-1e4) + share * np.nan_to_num(llm, neginf=-1e4)
+    if task == "judge":
+        softened = (graph[:, 0] < graph[:, 1]) & (llm[:, 0] > graph[:, 0])
+        mixed[softened] = graph[softened]
     return log_softmax(np.where(np.isneginf(graph), -np.inf, mixed), axis=1)
 
 

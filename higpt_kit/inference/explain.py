@@ -17,6 +17,7 @@ from higpt_kit.tasks.questions import Questions
 _SHOWN = 5
 _PAIR_FIGURES = [*WORDS, *(f"{end}_{name}" for end in ("source", "target") for name in END), *PAIR]
 _STEPS = 16
+_ROUNDING = 0.01
 
 
 def explain(scorer: Scorer, question: Questions, place: int) -> dict[str, Any]:
@@ -44,6 +45,9 @@ def explain(scorer: Scorer, question: Questions, place: int) -> dict[str, Any]:
         figures = _shares(
             lambda path: model.pair_head(path.to(device))[:, output], usual, evidence[chosen], _PAIR_FIGURES
         )
+        raw = scorer.triples(question.source, relations[[chosen]], question.target, question.cutoff, output)[0]
+        if (lowered := round(float(scorer.scores(question)[0, chosen] - raw), 3)) < -_ROUNDING:
+            figures = dict(sorted((figures | {"threshold": lowered}).items(), key=lambda item: -abs(item[1]))[:_SHOWN])
         entries, weights = scorer.pair_evidence.support(source, relations[chosen], target)
     neighbours, by_relation = [], np.bincount(adjacency.arm[entries] // 2, weights, len(graph.relations))
     for index in np.argsort(-weights, kind="stable")[: min(_SHOWN, np.count_nonzero(weights))]:

@@ -1,17 +1,21 @@
 """The graph engine: scores for questions in one context, with no language model."""
 
-from functools import cached_property
+import re
+import weakref
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 
 from higpt_kit.arrays import Array
 from higpt_kit.graph.context import Context
+from higpt_kit.graph.store import Graph
 from higpt_kit.model.evidence.labels import LabelEvidence
 from higpt_kit.model.evidence.pairs import PairEvidence
 from higpt_kit.model.graph_encoder import tensor
 from higpt_kit.model.graph_model import Calibration, GraphModel
 from higpt_kit.model.heads import INFER, JUDGE, RANK_SOURCE, RANK_TARGET, with_ranks
+from higpt_kit.model.thresholds import Logits, Thresholds
 from higpt_kit.model.vectors import Vectors
 from higpt_kit.tasks.questions import Questions
 
@@ -20,6 +24,18 @@ _TRIPLES = 32_768
 _CELLS = 1 << 20  # questions × candidates classified at once
 _NEW_RELATION_TRUST = 0.5  # half of what ranking learnt carries over to other relations and graphs
 _TASKS = {INFER: "infer", JUDGE: "judge", RANK_SOURCE: "rank", RANK_TARGET: "rank"}
+
+
+def without_names(statement: str, source: str, target: str) -> str:
+    """The statement with each end's name, where it stands as whole words, replaced by its role.
+
+    Scripts from Thai onwards are written without spaces, so their letters mark no word's edge.
+    """
+    roles = {target: "the target", source: "the source"}
+    letter = r"[^\W\u0e00-\U0010ffff]"
+    inside_word = rf"(?<={letter}){letter}"
+    names = "|".join(re.escape(name) for name in sorted(roles, key=len, reverse=True))
+    return re.sub(rf"(?!{inside_word})(?:{names})(?!{inside_word})", lambda found: roles[found[0]], statement)
 
 
 class Scorer:
@@ -37,6 +53,16 @@ class Scorer:
     @cached_property
     def label_evidence(self) -> LabelEvidence:
         return LabelEvidence(self.context, self.vectors)
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        scorer = weakref.proxy(self)  # a cycle would keep a context's large arrays until the next garbage collection
+
+        def logits_in(graph: Graph) -> Logits:
+            context = Context(graph, scorer.context.settings, scorer.context.seed)
+            return Scorer(scorer.model, scorer.calibration, context, scorer.vectors).reference_logits
+
+        return Thresholds(self.pair_evidence.paths, partial(Scorer.reference_logits, scorer), logits_in)
 
     @torch.no_grad()
     def states(self, nodes: Array, cutoff: Array) -> Array:
@@ -73,6 +99,21 @@ class Scorer:
             scores[rows] = with_ranks(found, *mix) if output == JUDGE else found[:, output]
         return scores
 
+    def _even_odds(self, relation: Array) -> Array:
+        """[triples]: the judging logit that calibration turns into a probability of one half."""
+        familiar = self.familiar_relations[relation]
+        return -self._setting("graph_bias", "judge", familiar) / self._setting("graph_scale", "judge", familiar)
+
+    def reference_logits(self, source: Array, relation: Array, target: Array, output: int) -> Array:
+        """[triples], for thresholds: as of the context's horizon, and in judging positive for yes."""
+        logits = self.triples(source, relation, target, np.full(len(source), self.context.horizon), output)
+        return logits - self._even_odds(relation) if output == JUDGE else logits
+
+    def _judge(self, questions: Questions) -> Array:
+        triples = questions.source, questions.relation, questions.target
+        even = self._even_odds(questions.relation)
+        return even + self.thresholds.judge(*triples, self.triples(*triples, questions.cutoff, JUDGE) - even)
+
     def _correction(self, source: Array, relation: Array, target: Array, cutoff: Array) -> torch.Tensor:
         size, (cutoffs, which) = len(self.context.graph.nodes), np.unique(cutoff, return_inverse=True)
         keys, at = np.unique(which * size + np.stack([source, target]), return_inverse=True)
@@ -103,9 +144,7 @@ class Scorer:
         """No graph is needed: how like each statement is to the relation's words, once the ends' names are out."""
         nodes, (row, place) = self.context.graph.nodes, np.nonzero(questions.real)
         texts = [
-            questions.statements[statement]
-            .replace(nodes.name(source), "the source")
-            .replace(nodes.name(target), "the target")
+            without_names(questions.statements[statement], nodes.name(source), nodes.name(target))
             for statement, source, target in zip(
                 questions.candidates[row, place], questions.source[row], questions.target[row], strict=True
             )
@@ -136,10 +175,11 @@ class Scorer:
         elif questions.task == "consequence":
             scores = self._consequence(questions)
         elif questions.task == "judge":
-            scores[:, 0] = self.triples(questions.source, questions.relation, questions.target, questions.cutoff, JUDGE)
+            scores[:, 0] = self._judge(questions)
         else:
             row, relation = np.nonzero(questions.real)[0], questions.candidates[questions.real]
             scores[questions.real] = self.triples(
                 questions.source[row], relation, questions.target[row], questions.cutoff[row], INFER
             )
+            scores = self.thresholds.infer(questions.candidates, scores)
         return np.where(questions.real, scores, -np.inf)

@@ -58,7 +58,7 @@ def _fit(asked: Questions, graph: Array, llm: Array) -> dict[str, float]:
         return log_softmax(np.exp(x[0]) * llm + x[1] * on_yes, axis=1)
 
     x = minimize(lambda x: -adjusted(x)[right].sum() + x @ x, np.zeros(2), bounds=[(-3, 3)] * 2).x
-    share = min(_SHARES, key=lambda share: -fuse(graph, adjusted(x), share)[right].sum() + _DOUBT * share)
+    share = min(_SHARES, key=lambda share: -fuse(asked.task, graph, adjusted(x), share)[right].sum() + _DOUBT * share)
     return {"llm_scale": float(np.exp(x[0])), "llm_bias": float(x[1]), "llm_share": float(share)}
 
 

@@ -14,6 +14,7 @@ class Paths:
     """A kind of path is `first arm × arms + second arm`, or `arms² + arm` for a single edge."""
 
     def __init__(self, examples: Examples) -> None:
+        self.examples = examples
         self.adjacency = adjacency = examples.adjacency
         size, arms, self.relations = adjacency.size, adjacency.arms, len(examples.count)
         keys = adjacency.node * size + adjacency.other
@@ -38,7 +39,7 @@ class Paths:
         self.recall = witnesses / (examples.count[relation] + 1)
         self.relative = self.confidence / max_by(relation, self.confidence, self.relations)[relation]
 
-    def _arms(self, node: Array, other: Array) -> tuple[Array, Array]:
+    def arms_between(self, node: Array, other: Array) -> tuple[Array, Array]:
         """(position, arm) for every edge from a node to the other at the same position."""
         link = self.links[node, other] if len(node) else node
         linked = np.flatnonzero(link)
@@ -51,12 +52,12 @@ class Paths:
         turned = adjacency.degree[target] < adjacency.degree[source]
         near, far = np.where(turned, target, source), np.where(turned, source, target)
         pair, entry = adjacency.of_nodes(near, _MIDDLES)
-        found, far_arm = self._arms(far[pair], adjacency.other[entry])
+        found, far_arm = self.arms_between(far[pair], adjacency.other[entry])
         pair, near_arm, middle = pair[found], adjacency.arm[entry[found]], adjacency.other[entry[found]]
         proper = (middle != source[pair]) & (middle != target[pair])
         pair, near_arm, far_arm, middle = pair[proper], near_arm[proper], far_arm[proper], middle[proper]
         first, last = np.where(turned[pair], far_arm, near_arm), np.where(turned[pair], near_arm, far_arm)
-        linked, direct = self._arms(source, target)
+        linked, direct = self.arms_between(source, target)
         kinds = arms**2 + arms
         two_step = pair * kinds + first * arms + adjacency.opposite(last)
         keys, count = np.unique(np.concatenate([two_step, linked * kinds + arms**2 + direct]), return_counts=True)
@@ -71,7 +72,7 @@ class Paths:
         """The source's entries that start a path to the target, each with the confidence of that path's rule."""
         adjacency = self.adjacency
         entries = adjacency.start[source] + np.arange(adjacency.degree[source])
-        first, arm = self._arms(adjacency.other[entries], np.full(len(entries), target))
+        first, arm = self.arms_between(adjacency.other[entries], np.full(len(entries), target))
         direct = entries[adjacency.other[entries] == target]
         kind = np.concatenate(
             [adjacency.arm[entries[first]] * adjacency.arms + arm, adjacency.arms**2 + adjacency.arm[direct]]
