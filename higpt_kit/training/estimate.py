@@ -3,6 +3,7 @@
 import time
 
 from higpt_kit.config import Schedule
+from higpt_kit.model.pretrained import scoring_dtype
 from higpt_kit.training.job import Job
 from higpt_kit.training.language_stages import instruction_count, tune_stage
 from higpt_kit.training.loop import count_steps
@@ -10,6 +11,7 @@ from higpt_kit.training.loop import count_steps
 # Seconds, as measured on two CPU cores.
 _A_ROUND, _AN_EDGE, _A_CELL = 0.5, 2.5e-6, 2e-7  # of one context; a cell is one label of one node
 _AN_EVIDENCE_EXAMPLE, _A_PRETRAIN_EXAMPLE = 7e-5, 1.6e-3
+_FP32_COST = 1.5  # the LLM's time to answer in fp32, over that in bf16
 _OTHER_CONTEXTS, _EVALUATION_CONTEXTS = 12, 12
 _SEEN_PROMPTS, _UNSEEN_PROMPTS = 4, 6  # over those lines and their tasks, for each of eval.llm_questions
 
@@ -59,11 +61,13 @@ def estimate(job: Job) -> dict[str, float]:
     )
     asked = _SEEN_PROMPTS + _UNSEEN_PROMPTS * bool(job.data.split.held_out.test)
     prompts = asked * config.eval.llm_questions + 6 * config.tune.validation
+    slower = job.language.model.lm.dtype != scoring_dtype(config.precision)
+    answering = each / 4 * (_FP32_COST if slower else 1)
     return {
         "text": _text_seconds(job),
         "graph": heads,
         "LLM": _seen(config.tune, instruction_count(config)) * each / job.accelerator.num_processes,
-        "evaluation": _EVALUATION_CONTEXTS * context(len(whole.nodes), len(whole.edges)) + prompts * each / 4,
+        "evaluation": _EVALUATION_CONTEXTS * context(len(whole.nodes), len(whole.edges)) + prompts * answering,
     }
 
 
