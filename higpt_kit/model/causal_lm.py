@@ -98,7 +98,7 @@ def used_layers(lm: Any, layers: dict[str, nn.Module]) -> set[str]:
     """
     used = set()
 
-    def watch(layer: nn.Module, inputs: Any, output: Any) -> None:
+    def watch(layer: Any, inputs: Any, output: Any) -> None:
         plain = isinstance(output, Tensor) and inputs[0].shape[-1] * output.shape[-1] == layer.weight.numel()
         if plain and output.requires_grad:
             output.register_hook(lambda _: used.add(layer))

@@ -120,7 +120,7 @@ class TextEncoder:
         if unknown.sum() > _UNREADABLE * total and unknown.sum() >= min(_FEW_TOKENS, total):
             raise InputError(
                 f"{self.ref.name} can't read this text: {unknown.sum() / total:.0%} of its tokens are unknown, as in "
-                f"{texts[unknown.argmax()][:40]!r}. Train with the recipe for other languages: "
+                f"{texts[int(unknown.argmax())][:40]!r}. Train with the recipe for other languages: "
                 f"--config recipes/multilingual.yaml"
             )
 
