@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 
@@ -135,24 +135,27 @@ def figures_of(graph: Graph, sheets: list[Sheet]) -> Figures:
     return figures
 
 
-def _opposed(sheet: Sheet, system: str, bootstrap: Bootstrap) -> Array:
-    """[groups]: where a control is counted as its opposite, which is everywhere if that does better on the whole.
+def _better_way(sheet: Sheet, system: str, bootstrap: Bootstrap) -> Iterator[tuple[str, Metric, list[int]]]:
+    """A system's metrics, each with the groups in which a control counts as its opposite, for doing better so."""
+    asked, scores = sheet.exam.questions, sheet.scores[system]
+    own = _metrics(asked, system, scores)
+    if (negated := sheet.scores.get(OPPOSITE + system)) is None:
+        yield from ((name, metric, []) for name, metric in own.items())
+    elif asked.task == "judge":
+        opposed = _below_chance(bootstrap.by_group(own["auc"]), asked.answer, bootstrap.groups)
+        mixed = np.where(np.isin(sheet.exam.group, opposed)[:, None], negated, scores)
+        yield from ((name, metric, opposed) for name, metric in _metrics(asked, system, mixed).items())
+    else:  # one choice for all groups: in inference they are the answers, which a choice for each would give away
+        for name, opposite in _metrics(asked, system, negated).items():
+            gain = bootstrap.by_group(opposite).mean() - bootstrap.by_group(own[name]).mean()
+            yield (name, opposite, list(bootstrap.groups)) if gain > _TIE else (name, own[name], [])
 
-    In judging, a relation whose AUC is clearly off chance takes its own direction. Letting every relation choose would
-    credit the control with luck, and in inference, whose groups are the answers, with knowing them.
-    """
-    asked, opposed = sheet.exam.questions, np.zeros(len(bootstrap.groups), bool)
-    if OPPOSITE + system not in sheet.scores:
-        return opposed
-    own, opposite = (
-        bootstrap.by_group(next(iter(_metrics(asked, system, sheet.scores[name]).values())))
-        for name in (system, OPPOSITE + system)
-    )
-    clear = np.zeros(len(own), bool)
-    if asked.task == "judge":
-        true, false = np.array([np.bincount(asked.answer[rows]) for rows in bootstrap.groups.values()]).T
-        clear = np.abs(own - 0.5) > _CLEAR * np.sqrt((true + false + 1) / (12 * true * false))  # Mann and Whitney
-    return np.where(clear, opposite > own, (opposite - own)[~clear].sum() > _TIE)
+
+def _below_chance(auc: Array, answer: Array, groups: dict[int, Array]) -> list[int]:
+    """A relation that is clearly off chance decides for itself. The rest decide together, so that luck earns little."""
+    true, false = np.array([np.bincount(answer[rows]) for rows in groups.values()]).T
+    clear = np.abs(auc - 0.5) > _CLEAR * np.sqrt((true + false + 1) / (12 * true * false))  # Mann and Whitney
+    return list(compress(groups, np.where(clear, auc < 0.5, (0.5 - auc)[~clear].sum() > _TIE)))
 
 
 def _measure(
@@ -160,13 +163,8 @@ def _measure(
 ) -> list[Row]:
     rows, main, headline = [], {}, about["questions"] in ("headline", "llm")
     for system in systems:
-        scores = sheet.scores[system]
-        opposed = list(compress(bootstrap.groups, _opposed(sheet, system, bootstrap)))
-        if opposed:
-            scores = np.where(np.isin(sheet.exam.group, opposed)[:, None], sheet.scores[OPPOSITE + system], scores)
-        for index, (name, metric) in enumerate(_metrics(sheet.exam.questions, system, scores).items()):
-            if index and not headline:
-                break
+        measures = islice(_better_way(sheet, system, bootstrap), None if headline else 1)
+        for index, (name, metric, opposed) in enumerate(measures):
             samples, by_group = bootstrap(metric)
             row = about | {"system": system, "metric": name}
             rows.append(row | interval(samples) | {"n": bootstrap.size} | ({"opposite": True} if opposed else {}))

@@ -1,4 +1,5 @@
 import html
+import json
 import os
 import re
 import shutil
@@ -6,6 +7,7 @@ import subprocess
 
 import pytest
 
+from higpt_kit.evaluation.page import render_page
 from tests.helpers import social, write_graph
 
 HOSTILE = "<svg onload=document.title=666> &lt;script&gt;document.title=666&lt;/script&gt; {{7*7}} =1+1 <|im_end|>"
@@ -22,6 +24,20 @@ def page(train, tmp_path_factory):
 
 def test_it_is_self_contained(page):
     assert not re.search(r"<script|<link|<img|src=|url\(", page.read_text())
+
+
+def test_it_shows_ranking_by_direction_and_linked_pairs(page):
+    for shown in ("rank targets", "rank sources", "precision_10", "matrix_factorisation", "yes to linked pairs"):
+        assert shown in page.read_text()
+
+
+def test_it_says_passed_only_of_a_check_that_did(page):
+    report, leakage = (json.loads(page.with_name(name).read_text()) for name in ("report.json", "leakage.json"))
+    details = {name: [] for name in ("confusions", "positions", "mistakes", "map")}
+    assert "check passed" in render_page(report, leakage, {}, details)
+    shown = render_page(report, leakage | {"passed": False, "verdict": "inconclusive"}, {}, details)
+    assert "check was inconclusive" in shown
+    assert "check passed" not in shown
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")

@@ -41,11 +41,13 @@ def report(found: dict[str, Any]) -> None:
         print(note)
 
 
+def _value(row: Row) -> str:
+    return f"{row['value']:.3f}" + " (opposite)" * ("opposite" in row)
+
+
 def _cells(group: Comparison, models: Sequence[str]) -> list[object]:
-    best, others = (
-        group.controls[0],
-        (f"{group.systems[name]['value']:.3f}" if name in group.systems else "" for name in models[1:]),
-    )
+    best = group.controls[0]
+    others = (_value(group.systems[name]) if name in group.systems else "" for name in models[1:])
     return [
         group.line,
         group.task,
