@@ -168,7 +168,9 @@ class Protocol:
         """Pairs that every line's context shows joined: no question of this side hides the edge between them."""
         graph, asked = self.graph, self.asked[side]
         shown = graph.edges[self._background]
-        shown = shown[~np.isin(*(graph.pair_keys(part.source, part.target) for part in (shown, asked)))]
+        shown = shown[
+            ~np.isin(graph.pair_keys(shown.source, shown.target), graph.pair_keys(asked.source, asked.target))
+        ]
         false, found = linked(graph, true, shown, self._rng("linked", side))
         found[self._hider.giveaways(false.source, false.relation[:, None], false.target)[0]] = False
         return false[found]
