@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from higpt_kit import HiGPT, LeakError
+from higpt_kit.cli.show import adaptation
 from higpt_kit.inference.run_folder import Run
 from tests.helpers import HELD_OUT, same_weights, social, weights_of, write_graph
 
@@ -136,6 +137,13 @@ def test_adapting_measures_what_the_examples_taught(higpt, run, tmp_path):
     noise = taught("noise", np.random.default_rng(0).integers(90, size=(60, 2)))
     assert noise["random"]["low"] < 0.5 < noise["random"]["high"]
     assert re.search(r"mentors +judge random +auc", adapted("one", [(1, 4)]))
+
+
+@pytest.mark.parametrize(("high", "told"), [(-0.02, True), (0.02, False)])
+def test_adapting_says_when_the_examples_clearly_did_harm(capsys, high, told):
+    row = {"line": "examples", "relation": "mentors", "task": "judge", "metric": "auc", "system": "graph", "n": 20}
+    adaptation([row | {"before": 0.54, "value": 0.37, "change": {"value": -0.17, "low": -0.3, "high": high}}])
+    assert ("made mentors worse" in capsys.readouterr().out) == told
 
 
 @pytest.mark.parametrize("teacher", [False, True])

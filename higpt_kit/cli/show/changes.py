@@ -20,6 +20,7 @@ def adaptation(rows: list[Row]) -> None:
         print("What the examples taught can't be measured: no example has a wrong answer to be told from.")
     for name in dict.fromkeys(row.get("relation", "the labels") for row in adapted if row["change"]["high"] < 0):
         print(f"The examples made {name} worse on at least one task. Check them, add more, or keep the earlier run.")
-    print("\nWhat the old relations and labels lost or gained, on the same questions")
-    old = (row for row in rows if row["line"] != "examples" and row.get("negatives") not in ("random", "reversed"))
-    table(_COLUMNS, map(_cells, old))
+    old = [row for row in rows if row["line"] != "examples" and row.get("negatives") not in ("random", "reversed")]
+    if old:
+        print("\nWhat the old relations and labels lost or gained, on the same questions")
+        table(_COLUMNS, map(_cells, old))
