@@ -128,8 +128,8 @@ def adapt(run: Run, graph: Graph, examples: Path, out: Path) -> list[dict[str, A
 
 
 def _changes(graph: Graph, old: Sheet, new: Sheet) -> Iterator[Row]:
-    def kind(row: Row) -> tuple[str, str | None, str]:
-        return row["metric"], row.get("negatives"), row["questions"]
+    def kind(row: Row) -> tuple[str | None, ...]:
+        return row["metric"], row.get("negatives"), row.get("direction"), row["questions"]
 
     for system, asked in (("graph", new.clean), ("llm", new.for_llm)):
         if asked.any() and system in new.scores:
