@@ -42,7 +42,8 @@ class Context:
         self.tap = tap
         self.host = host
         self._residents = len(host.graph.nodes) if host else None
-        self.graph = self.past = graph
+        self.graph: Graph = graph
+        self.past: Graph = graph
         if horizon < np.inf:
             self.graph = graph.with_labels(~(label_times(graph) >= horizon))
             self.past = self.graph.with_edges(graph.edges[~(graph.edges.time >= horizon)])

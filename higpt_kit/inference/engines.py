@@ -30,7 +30,7 @@ from higpt_kit.instructions.writer import Mode, Writer, Written
 from higpt_kit.model.graph_llm import GraphLLM, Prompt, load_causal_lm
 from higpt_kit.model.graph_model import Calibration, GraphModel
 from higpt_kit.model.hints import Hints
-from higpt_kit.model.pretrained import ModelRef, best_dtype, resolve
+from higpt_kit.model.pretrained import best_dtype, resolve, same_model, scoring_dtype
 from higpt_kit.model.scorer import Scorer
 from higpt_kit.model.text_encoder import TextEncoder
 from higpt_kit.model.vectors import Vectors
@@ -168,7 +168,7 @@ class Engines:
         with reading(run.folder):
             model.load_state_dict(load_file(run.folder / run_folder.GRAPH_WEIGHTS))
             stored = load_arrays(run.folder / run_folder.EMBEDDINGS) if config.embeddings else None
-        language = partial(load_language, run, device, dtype)
+        language = partial(load_language, run, device, scoring_dtype(config.precision))
         return cls(
             config,
             load_encoder(run, device, dtype),
@@ -182,8 +182,10 @@ class Engines:
 
 def load_encoder(run: Run, device: torch.device, dtype: torch.dtype) -> TextEncoder:
     if run.manifest.text_trained:
-        return TextEncoder(resolve("text.model", str(run.folder / run_folder.TEXT_ENCODER)), device, dtype)
-    return TextEncoder(_same_model("text.model", run.config.text.model, run.manifest.text_model), device, dtype)
+        ref = resolve("text.model", str(run.folder / run_folder.TEXT_ENCODER))
+        as_trained = ref.model_copy(update={"saved_settings": run.manifest.text_model.saved_settings})
+        return TextEncoder(as_trained, device, dtype)
+    return TextEncoder(same_model("text.model", run.config.text.model, run.manifest.text_model), device, dtype)
 
 
 def fuse(task: str, graph: Array, llm: Array, share: Array | float) -> Array:
@@ -207,28 +209,13 @@ def reading(folder: Path) -> Iterator[None]:
         raise InputError(f"{folder} is incomplete or damaged: {cause}. Copy the whole run folder again.") from None
 
 
-def _same_model(setting: str, name: str, trained_with: ModelRef) -> ModelRef:
-    """A hub model at the revision that training used; a folder, wherever it now is, only if it is unchanged."""
-    if not Path(trained_with.name).is_absolute():
-        return trained_with.model_copy(update={"name": name})
-    if not Path(name).is_dir():
-        raise InputError(
-            f"The run was trained with the model folder {name}, which is not here. Say where with {setting}=DIR."
-        )
-    if (found := resolve(setting, name)).revision != trained_with.revision:
-        raise InputError(
-            f"{name} is not the model that the run was trained with. Set {setting} to the original folder."
-        )
-    return found
-
-
 def load_language(run: Run, device: torch.device, dtype: torch.dtype, trainable: bool) -> Language:
     """Unless it is to be trained, the adapter is merged into the model, which makes it free."""
     from peft import PeftModel
     from transformers import AutoTokenizer
 
     config = run.config
-    lm: Any = load_causal_lm(_same_model("llm.model", config.llm.model, run.manifest.llm), dtype).to(device)
+    lm: Any = load_causal_lm(same_model("llm.model", config.llm.model, run.manifest.llm), dtype).to(device)
     with reading(run.folder):
         projector = load_file(run.folder / run_folder.PROJECTOR)
         lm = PeftModel.from_pretrained(lm, run.folder / run_folder.ADAPTER, is_trainable=trainable)

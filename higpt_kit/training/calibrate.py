@@ -83,6 +83,8 @@ def _fit_task(
 
 
 def _fit_judging(scores: Tensor, rows: PairRows, weights: Tensor, doubt: float) -> dict[str, float]:
+    scores = scores.cpu()  # the fit is in float64, which not every device has
+    weights = weights.cpu()
     centre = float(scores[weights > 0, 0, RANK_SOURCE:].mean())
 
     def loss(x: Array) -> float:

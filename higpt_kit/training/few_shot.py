@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from accelerate import Accelerator
 from datasets import Dataset
 
 from higpt_kit.arrays import Array, generator
+from higpt_kit.files import scratch_folder
 from higpt_kit.graph.record import Tap
 from higpt_kit.graph.store import Edges, Graph
 from higpt_kit.inference.engines import Engines
@@ -57,6 +56,6 @@ def tuned_on(
     tuned = replace(engines, get_language=lambda _: language)
     if rows := list(example_rows(tuned, graph, vectors, edges, nodes, tap)):
         stage = tune_stage(language, Dataset.from_list(rows).shuffle(seed=config.seed), config, config.adapt)
-        with TemporaryDirectory() as folder:
-            Loop(Accelerator(), config, Path(folder), alone=True).fit(replace(stage, name="adapt", shared=False))
+        with scratch_folder() as folder:
+            Loop(Accelerator(), config, folder, alone=True).fit(replace(stage, name="adapt", shared=False))
     return tuned

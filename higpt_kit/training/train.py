@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -16,7 +15,7 @@ from safetensors.torch import load_file
 
 from higpt_kit import __version__
 from higpt_kit.config import Config
-from higpt_kit.files import atomic
+from higpt_kit.files import atomic, scratch_folder
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.record import VALIDATION, Record, Recorder, Tap
 from higpt_kit.graph.store import TRAIN, VALID
@@ -225,5 +224,5 @@ def train_graph_side(config: Config, data: Data, encoder: TextEncoder) -> Engine
     """Stage 1 alone, with the text encoder frozen and nothing saved: engines that can't be asked for the LLM."""
     frozen = config.text.model_copy(update={"steps": 0})
     config = config.model_copy(update={"text": frozen})
-    with TemporaryDirectory() as folder:
-        return Training(Job(config, data, Accelerator(), encoder), Path(folder)).graph_side().without_llm()
+    with scratch_folder() as folder:
+        return Training(Job(config, data, Accelerator(), encoder), folder).graph_side().without_llm()

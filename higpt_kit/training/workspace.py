@@ -98,9 +98,8 @@ def claimed(folder: Path, config: Config, fingerprint: str, trained: bool) -> It
             raise InputError(f"{folder} {obstacle}")
         if trained != awaits_evaluation(folder, config, fingerprint):
             raise InputError(f"Another run has just written to {folder}. Run the same command again.")
-        for leftover in [*folder.glob(".[0-9]*.*"), *([folder / WORK] if trained else [])]:  # of a run that was killed
-            if leftover.name.split(".", 2)[-1] in (*run_folder.EVALUATION, WORK):
-                remove(leftover)
+        if trained:  # by a run that was killed as it published
+            remove(folder / WORK)
         yield
 
 

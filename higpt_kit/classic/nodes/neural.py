@@ -89,7 +89,7 @@ def fit_network(kind: str, nfa: bool, inputs: Inputs, chosen: dict[str, Any], de
 
     @torch.no_grad()
     def predict(side: int) -> Array:
-        return model.eval()(*given[side])[0].double().cpu().numpy() * spread + centre
+        return model.eval()(*given[side])[0].cpu().double().numpy() * spread + centre
 
     def validate() -> tuple[float, Any]:
         return problem.validate(predict(VALID), settings.metric), deepcopy(model.state_dict())
