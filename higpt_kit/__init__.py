@@ -9,25 +9,25 @@ if TYPE_CHECKING:
     from higpt_kit.classic.links.embeddings import Embeddings
     from higpt_kit.classic.nfa import nfa
     from higpt_kit.classic.skeleton.compress import compress
+    from higpt_kit.data.convert import from_frames, from_hetero_data, save_graph, to_frames, to_hetero_data
+    from higpt_kit.data.folder import load_graph
+    from higpt_kit.data.plain import read_graph
     from higpt_kit.errors import InputError, LeakError
-    from higpt_kit.evaluation.baselines import baselines
-    from higpt_kit.graph.convert import from_frames, from_hetero_data, save_graph, to_frames, to_hetero_data
-    from higpt_kit.graph.folder import load_graph
-    from higpt_kit.graph.plain import read_graph
     from higpt_kit.graph.store import Graph
+    from higpt_kit.pipeline.baselines import baselines
 
 __version__ = "0.2.0"
 _HOMES = {
     "errors": ("InputError", "LeakError"),
     "graph.store": ("Graph",),
-    "graph.folder": ("load_graph",),
-    "graph.plain": ("read_graph",),
-    "graph.convert": ("from_frames", "from_hetero_data", "save_graph", "to_frames", "to_hetero_data"),
+    "data.folder": ("load_graph",),
+    "data.plain": ("read_graph",),
+    "data.convert": ("from_frames", "from_hetero_data", "save_graph", "to_frames", "to_hetero_data"),
     "classic.nfa": ("nfa",),
     "classic.skeleton.compress": ("compress",),
     "classic.links.embed": ("embed",),
     "classic.links.embeddings": ("Embeddings",),
-    "evaluation.baselines": ("baselines",),
+    "pipeline.baselines": ("baselines",),
     "api": ("HiGPT", "Prediction"),
 }
 __all__ = [

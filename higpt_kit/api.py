@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from higpt_kit.config import load_config
+from higpt_kit.data.node_lists import Known
 from higpt_kit.errors import InputError
-from higpt_kit.graph.node_lists import Known
 from higpt_kit.graph.relations import Entry
 from higpt_kit.graph.store import Graph
-from higpt_kit.inference.additions import Additions
-from higpt_kit.inference.engines import Engine, Engines
+from higpt_kit.inference.answering import Predictor, graph_for
 from higpt_kit.inference.facts import Basis, Step
-from higpt_kit.inference.predictor import Predictor, graph_for
-from higpt_kit.inference.run_folder import Run
+from higpt_kit.models.model import Engine, Engines
+from higpt_kit.runs.additions import Additions
+from higpt_kit.runs.run_folder import Run
 from higpt_kit.yamlfile import Document
 
 Node = Known | Mapping[str, Any]  # or a new node: type, text and perhaps id and edges
@@ -63,7 +63,7 @@ class HiGPT:
     @classmethod
     def train(cls, graph: str | Path, *settings: str, config: str | Path | None = None) -> Self:
         """What `higpt train` does, with the same `key=value` settings. Call it in one process only."""
-        from higpt_kit.evaluation.pipeline import train_and_evaluate
+        from higpt_kit.pipeline.main_job import train_and_evaluate
 
         done = train_and_evaluate(load_config(Path(config) if config else None, [f"graph={graph}", *settings]))
         if done is None:
@@ -80,7 +80,7 @@ class HiGPT:
 
     def save_pretrained(self, folder: str | Path) -> None:
         """A new run folder, which keeps the relations that were added."""
-        from higpt_kit.training.save import derived_run
+        from higpt_kit.runs.save import derived_run
 
         with derived_run(self._run, Path(folder), self._added):
             pass

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray  # shapes and types are given where each array is declared
+Row = dict[str, Any]  # of a report or a data set
 Block = tuple[list[str], Array]  # column names, and [rows, columns]
 
 

@@ -6,9 +6,9 @@ Scalars stay the strings that were typed (`NO`, `007`), and pydantic converts th
 from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
@@ -127,3 +127,11 @@ def dump_yaml(data: Any) -> str:
     yaml.width = 120
     yaml.dump(data, out)
     return out.getvalue()
+
+
+def as_list(value: Any) -> Any:
+    return [] if value is None else [value] if isinstance(value, str) else value
+
+
+Text = Annotated[str, Field(min_length=1, max_length=2000)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]

@@ -5,9 +5,9 @@ import torch
 from hypothesis import settings
 
 from higpt_kit.config import load_config
-from higpt_kit.evaluation.pipeline import train_and_evaluate
-from higpt_kit.model.pretrained import resolve
-from higpt_kit.model.text_encoder import TextEncoder
+from higpt_kit.features.text_encoder import TextEncoder
+from higpt_kit.pipeline.main_job import train_and_evaluate
+from higpt_kit.pretrained import resolve
 from higpt_kit.progress import log
 from tests.helpers import make_encoder, make_llm, social, write_graph
 

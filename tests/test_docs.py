@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from higpt_kit.graph.importing.mapping import Mapping
+from higpt_kit.data.importing.mapping import Mapping
 from higpt_kit.graph.relations import RelationTable
 from higpt_kit.inference.asking import parse_question
 from higpt_kit.yamlfile import parse_yaml

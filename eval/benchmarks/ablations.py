@@ -15,7 +15,7 @@ from wiki27k import FULL_TABLE
 from higpt_kit.evaluation.ablation import ablate, headline_accuracy
 from higpt_kit.evaluation.protocol import Protocol
 from higpt_kit.graph.relations import Entry, RelationTable
-from higpt_kit.model.graph_model import Calibration, GraphModel
+from higpt_kit.models.graph_model import Calibration, GraphModel
 from higpt_kit.yamlfile import read_yaml
 
 

@@ -12,11 +12,11 @@ from dataclasses import replace
 import numpy as np
 
 from higpt_kit.arrays import rank_in_group
-from higpt_kit.evaluation.evaluate import Evaluation
 from higpt_kit.graph.store import VALID
-from higpt_kit.inference.engines import Engines
-from higpt_kit.inference.run_folder import Run
-from higpt_kit.model.scorer import Scorer
+from higpt_kit.models.model import Engines
+from higpt_kit.models.scorer import Scorer
+from higpt_kit.pipeline.evaluate import Evaluation
+from higpt_kit.runs.run_folder import Run
 from higpt_kit.tasks.questions import Questions, infer_questions
 from higpt_kit.training.corpus import validation_rounds
 from higpt_kit.training.few_shot import tuned_on

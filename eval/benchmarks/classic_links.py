@@ -14,11 +14,11 @@ import numpy as np
 from common import trained
 
 from higpt_kit import load_graph, save_graph
+from higpt_kit.config import HeldOut
+from higpt_kit.evaluation.predictions import sit
 from higpt_kit.evaluation.protocol import Protocol
 from higpt_kit.evaluation.rows import figures_of
-from higpt_kit.evaluation.sitting import sit
 from higpt_kit.evaluation.summary import comparisons
-from higpt_kit.graph.relations import HeldOut
 from higpt_kit.graph.splits import Split, validating
 
 

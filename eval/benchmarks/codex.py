@@ -8,8 +8,8 @@ from common import Results, arguments, trained
 from published import context_of, subsets, unmerged
 
 from higpt_kit.arrays import Array
-from higpt_kit.evaluation.controls import Controls
 from higpt_kit.graph.store import TEST, VALID
+from higpt_kit.models.controls.predictors import Controls
 from higpt_kit.tasks.negatives import judge_questions
 
 

@@ -10,16 +10,16 @@ import numpy as np
 from scipy import stats
 
 from higpt_kit.config import Config, load_config
-from higpt_kit.evaluation.pipeline import check_split
+from higpt_kit.evaluation.predictions import sit
 from higpt_kit.evaluation.protocol import Line
 from higpt_kit.evaluation.rows import figures_of
-from higpt_kit.evaluation.sitting import sit
+from higpt_kit.features.text_encoder import encoder_for
+from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.store import Graph
-from higpt_kit.inference.engines import Engines
-from higpt_kit.model.text_encoder import encoder_for
-from higpt_kit.model.vectors import Vectors
-from higpt_kit.training.job import Data, load_data
-from higpt_kit.training.train import train_graph_side
+from higpt_kit.models.model import Engines
+from higpt_kit.pipeline.job import Data, load_data
+from higpt_kit.pipeline.main_job import check_split
+from higpt_kit.pipeline.train import train_graph_side
 
 
 def arguments(description: str | None) -> argparse.Namespace:

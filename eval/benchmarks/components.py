@@ -18,15 +18,15 @@ from timing import seconds
 
 from higpt_kit import load_graph
 from higpt_kit.config import Config, SamplerSettings
+from higpt_kit.features.text_encoder import encoder_for
 from higpt_kit.graph.context import Context
 from higpt_kit.instructions.batching import to_prompt
 from higpt_kit.instructions.chat import Chat, load_tokenizer
 from higpt_kit.instructions.templates import Templates
 from higpt_kit.instructions.writer import Writer
-from higpt_kit.model.graph_llm import GraphLLM, load_causal_lm
-from higpt_kit.model.pretrained import resolve
-from higpt_kit.model.relation_layer import RelationLayer
-from higpt_kit.model.text_encoder import encoder_for
+from higpt_kit.models.llm.graph_llm import GraphLLM
+from higpt_kit.models.relation_layer import RelationLayer
+from higpt_kit.pretrained import load_causal_lm, resolve
 from higpt_kit.tasks.questions import classify_questions
 
 
@@ -76,28 +76,31 @@ def layer(data: Path, sizes: tuple[int, ...] = (128, 512), with_hgt: bool = Fals
         return call
 
     graph = load_graph(data / "fb15k-237")
-    sampler, arms = Context(graph, SamplerSettings(), 0).sampler, 2 * len(graph.relations)
+    sampler, edge_types = Context(graph, SamplerSettings(), 0).sampler, 2 * len(graph.relations)
     for size in sizes:
         around = sampler.sample(
             np.random.default_rng(0).integers(len(graph.nodes), size=size), np.full(size, np.inf), 2
         )
-        own, sender, receiver, arm = (
-            torch.as_tensor(getattr(around.hops[0], name)) for name in ("own", "sender", "receiver", "arm")
+        own, sender, receiver, edge_type = (
+            torch.as_tensor(getattr(around.hops[0], name)) for name in ("own", "sender", "receiver", "edge_type")
         )
-        x, order = torch.randn(len(around.nodes), 128, requires_grad=True), arm.argsort()
+        x, order = torch.randn(len(around.nodes), 128, requires_grad=True), edge_type.argsort()
         ends, peers = torch.stack([sender, receiver])[:, order], {}
         for conv, blocks in ((RGCNConv, None), (FastRGCNConv, None), (FastRGCNConv, 2), (FastRGCNConv, 16)):
-            module = conv(128, 128, arms, num_blocks=blocks, is_sorted=True)
+            module = conv(128, 128, edge_types, num_blocks=blocks, is_sorted=True)
             peers[f"{conv.__name__}{f' in {blocks} blocks' if blocks else ''}"] = both_ways(
-                module, (x, x[own].detach().requires_grad_()), ends, arm[order]
+                module, (x, x[own].detach().requires_grad_()), ends, edge_type[order]
             )
         if with_hgt:
             kinds = {
-                ("n", str(each), "n"): torch.stack([sender, own[receiver]])[:, arm == each] for each in range(arms)
+                ("n", str(each), "n"): torch.stack([sender, own[receiver]])[:, edge_type == each]
+                for each in range(edge_types)
             }
             peers["HGTConv"] = both_ways(HGTConv(128, 128, (["n"], list(kinds)), heads=4), {"n": x}, kinds)
-        given = x, own, sender, receiver, arm, torch.randn(arms // 2, 384)
-        compare(f"relation layer, {len(arm):,} messages", both_ways(RelationLayer(384, 128, 32, 0.0), *given), peers)
+        given = x, own, sender, receiver, edge_type, torch.randn(edge_types // 2, 384)
+        compare(
+            f"relation layer, {len(edge_type):,} messages", both_ways(RelationLayer(384, 128, 32, 0.0), *given), peers
+        )
 
 
 def hgt(data: Path) -> None:
@@ -116,9 +119,12 @@ def sampling(data: Path) -> None:
         graph = load_graph(data / name)
         nodes = np.random.default_rng(0).choice(len(graph.nodes), 1024, replace=False)
         adjacency = Context(graph, SamplerSettings(), 0).adjacency
-        order = np.argsort(adjacency.arm, kind="stable")
+        order = np.argsort(adjacency.edge_type, kind="stable")
         theirs = dgl.graph((adjacency.other[order], adjacency.node[order]), num_nodes=adjacency.size).formats("csc")
-        offsets, fanout = np.append(0, np.cumsum(adjacency.arm_size)).tolist(), torch.full((adjacency.arms,), 5)
+        offsets, fanout = (
+            np.append(0, np.cumsum(adjacency.edge_type_size)).tolist(),
+            torch.full((adjacency.edge_types,), 5),
+        )
 
         def by_type(theirs: Any = theirs, offsets: Any = offsets, fanout: Any = fanout, nodes: Any = nodes) -> None:
             seeds = torch.as_tensor(nodes)

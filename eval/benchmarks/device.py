@@ -19,7 +19,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrained
 
 from higpt_kit import load_graph, shipped
 from higpt_kit.config import load_config
-from higpt_kit.evaluation.pipeline import train_and_evaluate
+from higpt_kit.pipeline.main_job import train_and_evaluate
 
 ENCODER = {"hidden_size": 384, "num_hidden_layers": 6, "num_attention_heads": 12, "intermediate_size": 1536}
 LLM = {"hidden_size": 576, "num_hidden_layers": 30, "num_attention_heads": 9, "num_key_value_heads": 3}

@@ -7,9 +7,9 @@ Micro-F1 is accuracy here. Each seed asks about 1,000 test movies, dealt among t
 
 from common import Results, arguments, trained
 
+from higpt_kit.config import HeldOut
+from higpt_kit.data.folder import load_graph
 from higpt_kit.evaluation.protocol import Protocol
-from higpt_kit.graph.folder import load_graph
-from higpt_kit.graph.relations import HeldOut
 from higpt_kit.graph.splits import make_split
 from higpt_kit.graph.store import TEST, TRAIN
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from higpt_kit import read_graph
 from higpt_kit.classic.links.embed import embed_graph
-from higpt_kit.classic.settings import EmbedSettings
 from higpt_kit.config import load_settings
+from higpt_kit.config.classic import EmbedSettings
 
 GRAPHS = {"facebook": ("facebook_combined.txt", ["negatives=300"]), "gowalla": ("gowalla", [])}
 

@@ -19,9 +19,9 @@ from timing import apart
 
 from higpt_kit.config import Config, load_config
 from higpt_kit.instructions.mixer import Mixer
-from higpt_kit.model.pretrained import best_dtype
+from higpt_kit.pipeline.job import load_data, prepare, start_accelerator
+from higpt_kit.pretrained import best_dtype
 from higpt_kit.tasks.practice import Practice
-from higpt_kit.training.job import load_data, prepare, start_accelerator
 from higpt_kit.training.language_stages import tune_stage
 from higpt_kit.training.loop import Loop
 

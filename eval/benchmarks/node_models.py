@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from higpt_kit import read_graph
-from higpt_kit.classic.settings import BaselineSettings
 from higpt_kit.config import load_settings
-from higpt_kit.evaluation.baselines import compare
+from higpt_kit.config.classic import BaselineSettings
+from higpt_kit.pipeline.baselines import compare
 
 TREES = "models=lightgbm,lightgbm+nfa trials=1"
 GNNS = (

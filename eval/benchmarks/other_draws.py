@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from common import Results, arguments, trained
 
+from higpt_kit.data.folder import load_graph
 from higpt_kit.evaluation.protocol import Protocol
-from higpt_kit.graph.folder import load_graph
 from higpt_kit.graph.splits import make_split
 
 

@@ -20,13 +20,12 @@ from higpt_kit.instructions.chat import load_tokenizer
 from higpt_kit.instructions.mixer import Mixer, as_messages
 from higpt_kit.instructions.templates import plain
 from higpt_kit.instructions.writer import Writer, Written, neighbour_words
-from higpt_kit.model.graph_llm import load_causal_lm
-from higpt_kit.model.lora import add_lora
-from higpt_kit.model.pretrained import best_dtype, resolve
+from higpt_kit.models.llm.lora import add_lora
+from higpt_kit.pipeline.job import Data, templates_of
+from higpt_kit.pretrained import best_dtype, load_causal_lm, resolve
 from higpt_kit.tasks.practice import Practice
 from higpt_kit.tasks.questions import Questions
 from higpt_kit.tensors import best_device
-from higpt_kit.training.job import Data, templates_of
 from higpt_kit.training.loop import pace
 
 
@@ -42,13 +41,13 @@ class TwoHops(Writer):
             ends = [questions.source[index], questions.target[index]]
             near: Array = np.setdiff1d(np.concatenate(written.sets), ends)
             owner, entry = sampler.neighbours(near, np.full(len(near), questions.cutoff[index]))
-            arm, other, lines = sampler.adjacency.arm[entry], sampler.adjacency.other[entry], []
+            edge_type, other, lines = sampler.adjacency.edge_type[entry], sampler.adjacency.other[entry], []
             further = np.flatnonzero(~np.isin(other, ends))
             for middle, rows in groups_of(owner[further]):
                 parts = (
                     f"{words(graph.relations[each // 2].name)}: "
                     + ", ".join(self.says(graph, node) for node in other[further[rows[own]]])
-                    for each, own in groups_of(arm[further[rows]])
+                    for each, own in groups_of(edge_type[further[rows]])
                 )
                 lines.append(plain(f"{graph.nodes.name(near[middle])} - {'; '.join(parts)}"))
             yield replace(written, text="\n".join([*lines, written.text]))

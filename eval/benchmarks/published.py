@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from higpt_kit.arrays import Array
-from higpt_kit.graph.folder import load_graph
+from higpt_kit.data.folder import load_graph
 from higpt_kit.graph.store import TRAIN, Edges, Graph
 from higpt_kit.yamlfile import dump_yaml
 

@@ -9,14 +9,14 @@ import numpy as np
 from common import Results, arguments, trained
 from published import context_of, subsets, unmerged
 
-from higpt_kit.evaluation.controls import Controls
+from higpt_kit.config import HeldOut
 from higpt_kit.evaluation.leakage.audit import audit, planned_record
 from higpt_kit.evaluation.leakage.consumed import Consumed
+from higpt_kit.evaluation.predictions import ranks
 from higpt_kit.evaluation.protocol import rank_questions
-from higpt_kit.evaluation.sitting import ranks
-from higpt_kit.graph.relations import HeldOut
 from higpt_kit.graph.splits import make_split
 from higpt_kit.graph.store import TEST
+from higpt_kit.models.controls.predictors import Controls
 from higpt_kit.tasks import metrics
 
 # CoDEx-S has relations called member_of and part_of too, so the model does not train on WordNet's.

@@ -12,8 +12,8 @@ from pathlib import Path
 from timing import apart, command
 
 from higpt_kit.config import load_config
-from higpt_kit.training.job import load_data, prepare, resolved, start_accelerator
-from higpt_kit.training.train import train
+from higpt_kit.pipeline.job import load_data, prepare, resolved, start_accelerator
+from higpt_kit.pipeline.train import train
 
 SHORT = "evidence.episodes=2 evidence.steps=100 pretrain.steps=30 align.steps=20 tune.steps=3 tune.validation=0"
 

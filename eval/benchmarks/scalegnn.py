@@ -23,9 +23,9 @@ from higpt_kit.classic.nodes.networks import Stem, features_of
 from higpt_kit.classic.nodes.problem import pose
 from higpt_kit.classic.nodes.scalegnn import VARIANTS
 from higpt_kit.classic.nodes.suite import search
-from higpt_kit.classic.settings import BaselineSettings
 from higpt_kit.classic.sparse import Pattern
 from higpt_kit.config import load_settings
+from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.graph.store import TEST
 
 RUNS: dict[str, tuple[str, list[str]]] = {name: (name, []) for name in VARIANTS} | {

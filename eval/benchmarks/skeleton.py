@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 from higpt_kit import Graph, read_graph
 from higpt_kit.arrays import Array, unit
 from higpt_kit.classic.hops import normalised, simple_adjacency
-from higpt_kit.classic.settings import SkeletonSettings
 from higpt_kit.classic.skeleton.compress import compress, skeleton_of
+from higpt_kit.config.classic import SkeletonSettings
 from higpt_kit.graph.store import UNSET
 
 
@@ -43,8 +43,8 @@ def measure(graph: Graph, x: Array, is_target: Array, rng: np.random.Generator) 
     rank, walk = np.ones(len(x)), normalised(whole).T
     for _ in range(30):
         rank = 0.15 + 0.85 * walk @ rank
-    for name, merit in (("random", rng.random(len(x))), ("pagerank", rank)):
-        kept = np.sort(np.argsort(-np.where(is_target, np.inf, merit))[: len(skeleton.graph.nodes)])
+    for name, logits in (("random", rng.random(len(x))), ("pagerank", rank)):
+        kept = np.sort(np.argsort(-np.where(is_target, np.inf, logits))[: len(skeleton.graph.nodes)])
         found[name] = accuracy(whole[kept][:, kept], x[kept], np.searchsorted(kept, rows), *given)
     return found
 

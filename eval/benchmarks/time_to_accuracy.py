@@ -22,16 +22,16 @@ from higpt_kit.config import Config, load_config
 from higpt_kit.evaluation.protocol import Protocol
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.store import Graph
-from higpt_kit.inference.engines import Engines
-from higpt_kit.inference.run_folder import Run
 from higpt_kit.instructions.batching import to_prompt
 from higpt_kit.instructions.chat import Chat
-from higpt_kit.model.graph_llm import GraphLLM
+from higpt_kit.models.llm.graph_llm import GraphLLM
+from higpt_kit.models.model import Engines
+from higpt_kit.pipeline.job import Data, load_data, prepare, resolved, start_accelerator
+from higpt_kit.pipeline.train import train
+from higpt_kit.runs.run_folder import Run
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.metrics import credit
 from higpt_kit.tasks.questions import Questions
-from higpt_kit.training.job import Data, load_data, prepare, resolved, start_accelerator
-from higpt_kit.training.train import train
 
 SHORT = "evidence.steps=100 evidence.episodes=6 pretrain.steps=20 align.steps=30 tune.steps=2 tune.validation=0"
 

@@ -11,8 +11,8 @@ import numpy as np
 from common import Results, arguments, trained
 
 from higpt_kit import shipped
+from higpt_kit.data.folder import load_graph
 from higpt_kit.evaluation.protocol import Exam, Protocol
-from higpt_kit.graph.folder import load_graph
 from higpt_kit.graph.store import TEST, Edges, Graph
 from higpt_kit.tasks.questions import either_way
 

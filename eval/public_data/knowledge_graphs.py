@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sources import Downloads, write_folder
 
+from higpt_kit.config import HeldOut
+from higpt_kit.data.folder import load_graph
 from higpt_kit.files import write_lines, write_text
-from higpt_kit.graph.folder import load_graph
-from higpt_kit.graph.kinship import families
-from higpt_kit.graph.relations import HeldOut
+from higpt_kit.graph.duplicates import families
 from higpt_kit.yamlfile import dump_yaml, read_yaml
 
 ENTITY = "entity"

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from higpt_kit.arrays import Array, Block
+from higpt_kit.data.cells import looks_like, read_numbers, read_times
+from higpt_kit.data.tables import Table
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.cells import looks_like, read_numbers, read_times
 from higpt_kit.graph.store import Nodes
-from higpt_kit.graph.tables import Table
 
 OTHER = "(other)"
 

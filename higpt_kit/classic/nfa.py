@@ -12,10 +12,10 @@ from scipy import sparse
 from higpt_kit.arrays import Array, Block, groups_of
 from higpt_kit.classic.columns import Columns, columns_of
 from higpt_kit.classic.hops import pure_hops, simple_adjacency
-from higpt_kit.classic.settings import NFASettings
 from higpt_kit.compiled import in_parallel, kernel
+from higpt_kit.config.classic import NFASettings
+from higpt_kit.data.plain import read_graph
 from higpt_kit.errors import InputError
-from higpt_kit.graph.plain import read_graph
 from higpt_kit.graph.store import Edges, Graph
 from higpt_kit.yamlfile import keywords
 

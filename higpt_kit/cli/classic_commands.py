@@ -6,12 +6,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from higpt_kit.classic.settings import BaselineSettings, EmbedSettings, NFASettings, SkeletonSettings
 from higpt_kit.cli import show
 from higpt_kit.config import load_settings
+from higpt_kit.config.classic import BaselineSettings, EmbedSettings, NFASettings, SkeletonSettings
+from higpt_kit.data.plain import read_graph
 from higpt_kit.errors import InputError
 from higpt_kit.files import check_output, require_new
-from higpt_kit.graph.plain import read_graph
 from higpt_kit.progress import log
 from higpt_kit.yamlfile import Model
 
@@ -23,7 +23,7 @@ def _settings(model: type[Model], args: Namespace) -> Model:
 def _write(frames: Iterable[Any], args: Namespace) -> None:
     import pyarrow as pa
 
-    from higpt_kit.frames import write_tables
+    from higpt_kit.data.frames import write_tables
 
     parts = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
     if args.out:
@@ -47,7 +47,7 @@ def run_baselines(args: Namespace) -> None:
     require_new(out := args.out or next(folder for folder in folders if not folder.exists()))
     if args.masks < 0:
         raise InputError(f"--masks is {args.masks}. Rows count from 0.")
-    from higpt_kit.evaluation.baselines import compare
+    from higpt_kit.pipeline.baselines import compare
 
     graph = args.graph if args.run else read_graph(args.graph, split=args.masks)
     show.result(compare(graph, settings, args.run, args.predictions, out), show.systems, args.json)

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from higpt_kit import shipped
 from higpt_kit.cli import show
 from higpt_kit.config import load_config
-from higpt_kit.graph.folder import load_graph, load_undescribed
+from higpt_kit.data.folder import load_graph, load_undescribed
 from higpt_kit.graph.summary import summarise
 from higpt_kit.progress import log
 
@@ -18,7 +18,7 @@ def run_info(args: Namespace) -> None:
 
 
 def run_import(args: Namespace) -> None:
-    from higpt_kit.graph.importing.importer import import_graph
+    from higpt_kit.data.importing.importer import import_graph
 
     account = import_graph(shipped.find(args.mapping), args.out, args.data)
     show.result(account, show.account, args.json)
@@ -27,14 +27,14 @@ def run_import(args: Namespace) -> None:
 
 
 def run_init(args: Namespace) -> None:
-    from higpt_kit.starter import write_starter
+    from higpt_kit.data.starter import write_starter
 
     print(*write_starter(args.folder, args.table), sep="\n")
     log.info("Next, in %s: higpt train --config recipe.yaml graph=YOUR_GRAPH", args.folder)
 
 
 def run_relations_draft(args: Namespace) -> None:
-    from higpt_kit.graph.drafting import add_drafts, draft_table
+    from higpt_kit.data.drafting import add_drafts, draft_table
     from higpt_kit.yamlfile import dump_yaml
 
     drafts = draft_table(load_undescribed(args.graph))
@@ -49,8 +49,8 @@ def run_relations_draft(args: Namespace) -> None:
 
 
 def run_relations_lint(args: Namespace) -> int:
-    from higpt_kit.graph.linting import lint
-    from higpt_kit.graph.tables import find_table
+    from higpt_kit.data.linting import lint
+    from higpt_kit.data.tables import find_table
     from higpt_kit.yamlfile import read_yaml
 
     document, beside = read_yaml(shipped.find(args.table)), shipped.find(args.table).parent

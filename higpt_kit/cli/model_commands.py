@@ -14,12 +14,12 @@ from higpt_kit.files import check_output, write_lines
 from higpt_kit.progress import log
 
 if TYPE_CHECKING:
-    from higpt_kit.inference.run_folder import Run
+    from higpt_kit.runs.run_folder import Run
 
 
 def _open_run(args: Namespace) -> Run:
     """The run with its overrides. `graph=` and `relations=` mean the same as the options."""
-    from higpt_kit.inference.run_folder import Run
+    from higpt_kit.runs.run_folder import Run
 
     for name, _, value in (setting.partition("=") for setting in args.settings):
         if name in ("graph", "relations"):
@@ -29,7 +29,7 @@ def _open_run(args: Namespace) -> Run:
 
 def run_train(args: Namespace) -> None:
     config = load_config(args.config, args.settings)
-    from higpt_kit.evaluation.pipeline import train_and_evaluate
+    from higpt_kit.pipeline.main_job import train_and_evaluate
 
     if result := train_and_evaluate(config):
         show.report(result[1])
@@ -40,14 +40,14 @@ def run_check(args: Namespace) -> int:
     if args.settings and "=" not in args.settings[0]:
         args.run = args.settings.pop(0)
         run = _open_run(args)
-        from higpt_kit.evaluation.evaluate import Evaluation
+        from higpt_kit.pipeline.evaluate import Evaluation
 
         found = Evaluation.of(run, args.graph, args.relations).check()
     else:
         options = [f"{name}={value}" for name in ("graph", "relations") if (value := getattr(args, name))]
         config = load_config(args.config, [*args.settings, *options])
-        from higpt_kit.evaluation.pipeline import check_split
-        from higpt_kit.training.job import load_data
+        from higpt_kit.pipeline.job import load_data
+        from higpt_kit.pipeline.main_job import check_split
 
         found = check_split(config, load_data(config))
     show.result(found.as_json(), show.audit, args.json)
@@ -56,7 +56,7 @@ def run_check(args: Namespace) -> int:
 
 def run_eval(args: Namespace) -> None:
     run = _open_run(args)
-    from higpt_kit.evaluation.evaluate import Evaluation
+    from higpt_kit.pipeline.evaluate import Evaluation
 
     evaluation = Evaluation.of(run, args.graph, args.relations, args.out, args.relation)
     show.report(evaluation.measure())
@@ -65,22 +65,22 @@ def run_eval(args: Namespace) -> None:
 
 def run_ablate(args: Namespace) -> None:
     run = _open_run(args)
-    from higpt_kit.evaluation.evaluate import Evaluation
+    from higpt_kit.pipeline.evaluate import Evaluation
 
     show.ablation(Evaluation.of(run, args.graph, args.relations).ablate(args.reworded))
 
 
 def run_probe(args: Namespace) -> None:
     config = load_config(args.config, [*args.settings, f"graph={args.graph}"])
-    from higpt_kit.evaluation.probe import probe
+    from higpt_kit.pipeline.probe import probe
 
     show.probe(probe(config, args.out or Path("runs") / f"{Path(args.graph).resolve().name}.probe.json"))
 
 
 def run_adapt(args: Namespace) -> None:
     run = _open_run(args)
-    from higpt_kit.evaluation.adapt import adapt
-    from higpt_kit.inference.predictor import graph_for
+    from higpt_kit.inference.answering import graph_for
+    from higpt_kit.pipeline.adapt import adapt
 
     show.result(
         adapt(run, graph_for(run, args.graph, args.relations), args.examples, args.out), show.adaptation, args.json
@@ -98,13 +98,13 @@ def _numbered(name: str) -> Iterator[tuple[str, bytes]]:
 def run_predict(args: Namespace) -> int:
     if args.questions not in (None, "-") and not Path(args.questions).exists():
         raise InputError(f"{args.questions}: no such file. Check the path.")
-    from higpt_kit.inference.writing import write_answers
+    from higpt_kit.data.answers import write_answers
 
     if args.out:
         check_output(args.out, args.overwrite)
     run, errors = _open_run(args), []
-    from higpt_kit.inference.engines import Engines
-    from higpt_kit.inference.predictor import Predictor, graph_for, questions_on_type
+    from higpt_kit.inference.answering import Predictor, graph_for, questions_on_type
+    from higpt_kit.models.model import Engines
 
     def noting_errors(answers: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for answer in answers:
@@ -130,7 +130,7 @@ def run_instructions(args: Namespace) -> None:
     config = load_config(args.config, args.settings)
     if args.out and args.out.exists() and not config.overwrite:
         raise InputError(f"{args.out} exists. Choose another file, or replace it with overwrite=true.")
-    from higpt_kit.training.export import instruction_messages
+    from higpt_kit.pipeline.export import instruction_messages
 
     messages = instruction_messages(config)
     if args.out:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from higpt_kit.evaluation.summary import Row
+from higpt_kit.arrays import Row
 
 
 def cost_plot(metric: str, listed: list[tuple[Row, dict[str, Row]]]) -> dict[str, Any]:

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from higpt_kit.arrays import Array, generator, rank_in_group
-from higpt_kit.evaluation.summary import Row
+from higpt_kit.arrays import Array, Row, generator, rank_in_group
+from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.store import TEST, VALID, Edges, Graph
-from higpt_kit.inference.engines import Engines
-from higpt_kit.model.scorer import Scorer
-from higpt_kit.model.vectors import Vectors
+from higpt_kit.models.model import Engines
+from higpt_kit.models.scorer import Scorer
 from higpt_kit.tasks import metrics
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.negatives import is_false, judge_questions, linked, random_like

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from higpt_kit.arrays import Array, groups_of
+from higpt_kit.evaluation.predictions import Sheet
 from higpt_kit.evaluation.rows import choices
-from higpt_kit.evaluation.sitting import Sheet
 from higpt_kit.graph.splits import Split
 from higpt_kit.graph.store import SPLITS, Graph
 from higpt_kit.graph.text import words

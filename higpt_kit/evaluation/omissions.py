@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from higpt_kit.arrays import Array
-from higpt_kit.evaluation.sitting import Sheet
+from higpt_kit.evaluation.predictions import Sheet
 from higpt_kit.graph.store import Graph
 
 _NAMED = 8  # relations in a sentence

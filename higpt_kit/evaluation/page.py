@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from higpt_kit.arrays import Row
 from higpt_kit.evaluation.summary import (
     RANKING_CONTROLS,
     Comparison,
-    Row,
     comparisons,
     is_main,
     is_top_k,

@@ -9,7 +9,7 @@ from higpt_kit.arrays import Array, fair_shares, generator, rank_in_group, unifo
 from higpt_kit.config import Config
 from higpt_kit.graph.splits import HOLDOUT_EDGES, Split, pair_draw
 from higpt_kit.graph.store import TEST, TRAIN, Edges, Graph
-from higpt_kit.tasks.consequences import consequence_questions
+from higpt_kit.tasks.consequence import consequence_questions
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.negatives import corrupt, linked, swapped
 from higpt_kit.tasks.questions import Questions, classify_questions, either_way, infer_questions, timing

@@ -6,11 +6,10 @@ from itertools import compress, islice
 
 import numpy as np
 
-from higpt_kit.arrays import Array, uniform
+from higpt_kit.arrays import Array, Row, uniform
 from higpt_kit.evaluation.omissions import omissions
+from higpt_kit.evaluation.predictions import OPPOSITE, TOP, Sheet
 from higpt_kit.evaluation.protocol import NEGATIVES, TRUE
-from higpt_kit.evaluation.sitting import OPPOSITE, TOP, Sheet
-from higpt_kit.evaluation.summary import Row
 from higpt_kit.graph.store import Graph
 from higpt_kit.tasks import metrics
 from higpt_kit.tasks.metrics import Bootstrap, Metric, interval

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-Row = dict[str, Any]
+from higpt_kit.arrays import Row
+
 MODELS = ("full", "graph", "llm", "llm_no_graph")
 _MAIN_METRIC = {"judge": "auc", "rank": "mrr"}
 _SIDE_NEGATIVES = ("random", "reversed", "linked")  # which a trivial score separates from true edges

@@ -11,18 +11,18 @@ from higpt_kit.graph.store import Graph
 
 
 class Adjacency:
-    """Entries (node, arm, other), sorted by node, then arm, then time.
+    """Entries (node, edge type, other), sorted by node, then edge type, then time.
 
-    An arm is a relation as seen from one end: 2r from the source and 2r + 1 from the target. A symmetric
-    relation has only arm 2r. A group is the entries of one node under one arm.
+    An edge type is a relation as seen from one end: 2r from the source and 2r + 1 from the target. A symmetric
+    relation has only edge type 2r. A group is the entries of one node under one edge type.
 
     Nodes from index `residents` on are guests: they see their neighbours, and their neighbours do not see them.
     """
 
     def __init__(self, graph: Graph, residents: int | None = None) -> None:
         edges = graph.edges
-        self.graph, self.size, self.arms = graph, len(graph.nodes), 2 * len(graph.relations)
-        key = np.concatenate([edges.source, edges.target]) * self.arms
+        self.graph, self.size, self.edge_types = graph, len(graph.nodes), 2 * len(graph.relations)
+        key = np.concatenate([edges.source, edges.target]) * self.edge_types
         key += np.concatenate([2 * edges.relation, self.backward(edges.relation)])
         if graph.timed:
             order = np.lexsort((np.tile(np.nan_to_num(edges.time, nan=-np.inf), 2), key))
@@ -32,7 +32,7 @@ class Adjacency:
         if residents is not None:
             order = order[other[order] < residents]
         key = key[order]
-        self.node, self.arm = np.divmod(key, max(self.arms, 1))
+        self.node, self.edge_type = np.divmod(key, max(self.edge_types, 1))
         self.other = other[order]
         self._order, self.edge = order, order % max(len(edges), 1)
         self.degree = np.bincount(self.node, minlength=self.size)
@@ -40,7 +40,7 @@ class Adjacency:
         self.group_start = np.flatnonzero(np.diff(key, prepend=-1))
         self.group_size = np.diff(self.group_start, append=len(key))
         self.group_key = key[self.group_start]
-        self.group_node, self.group_arm = self.node[self.group_start], self.arm[self.group_start]
+        self.group_node, self.group_edge_type = self.node[self.group_start], self.edge_type[self.group_start]
 
     def relabelled(self, graph: Graph) -> Adjacency:
         """For a graph with the same edges."""
@@ -49,15 +49,15 @@ class Adjacency:
         return same
 
     def backward(self, relation: Array) -> Array:
-        """A relation's arm as seen from its target."""
+        """A relation's edge type as seen from its target."""
         return 2 * relation + ~self.graph.symmetric[relation]
 
-    def opposite(self, arm: Array) -> Array:
-        return np.where(self.graph.symmetric[arm // 2], arm, arm ^ 1)
+    def opposite(self, edge_type: Array) -> Array:
+        return np.where(self.graph.symmetric[edge_type // 2], edge_type, edge_type ^ 1)
 
-    def group(self, node: Array, arm: Array) -> Array:
-        """The group of each node under each arm, or -1."""
-        return find(self.group_key, node * self.arms + arm)
+    def group(self, node: Array, edge_type: Array) -> Array:
+        """The group of each node under each edge type, or -1."""
+        return find(self.group_key, node * self.edge_types + edge_type)
 
     def count(self, group: Array) -> Array:
         return self._padded_size[group]
@@ -71,8 +71,8 @@ class Adjacency:
         return np.repeat(np.arange(len(self.group_size)), self.group_size)
 
     @cached_property
-    def arm_size(self) -> Array:
-        return np.bincount(self.arm, minlength=self.arms)
+    def edge_type_size(self) -> Array:
+        return np.bincount(self.edge_type, minlength=self.edge_types)
 
     @cached_property
     def far_group(self) -> Array:
@@ -83,9 +83,9 @@ class Adjacency:
 
     @cached_property
     def profile(self) -> sparse.csr_array:
-        """[nodes, arms]: how many entries each node has under each arm."""
+        """[nodes, edge_types]: how many entries each node has under each edge type."""
         values = self.group_size.astype(np.float32)
-        return sparse.csr_array((values, (self.group_node, self.group_arm)), shape=(self.size, self.arms))
+        return sparse.csr_array((values, (self.group_node, self.group_edge_type)), shape=(self.size, self.edge_types))
 
     def matrix(self, weight: Array | None = None) -> sparse.csr_array:
         """[nodes, nodes]: how many edges link each two; or, for products only, their entries' weights, unsummed."""

@@ -31,14 +31,14 @@ def draw(
     cap: int,
     least: int,
     by_node: tuple[Array, Array, Array],
-    by_arm: tuple[Array, Array],
+    by_edge_type: tuple[Array, Array],
     by_group: tuple[Array, Array, Array],
     by_entry: tuple[Array, Array, Array],
     weight: Array,
 ) -> tuple[Array, Array]:
     """How many neighbours each node gets, and their adjacency entries. A group needs `least` entries to count."""
-    (hashes, degree, first_group), (quota, priority) = by_node, by_arm
-    (group_arm, group_start, group_size), (others, edges, times) = by_group, by_entry
+    (hashes, degree, first_group), (quota, priority) = by_node, by_edge_type
+    (group_edge_type, group_start, group_size), (others, edges, times) = by_group, by_entry
     widest, room = 0, 0
     for node in nodes:
         widest, room = max(widest, degree[node]), room + min(degree[node], cap)
@@ -52,12 +52,12 @@ def draw(
 
         # The cap's places go to relations in proportion to their priority (D'Hondt).
         for own in range(groups):
-            arm, start, size = group_arm[first + own], group_start[first + own], group_size[first + own]
+            edge_type, start, size = group_edge_type[first + own], group_start[first + own], group_size[first + own]
             sizes[own] = size = np.searchsorted(times[start : start + size], cutoff[number]) if len(times) else size
-            for seat in range(min(size, quota[arm]) if size >= least else 0):
-                if count == cap and (seat + 1) / priority[arm] >= claims[cap - 1]:
+            for seat in range(min(size, quota[edge_type]) if size >= least else 0):
+                if count == cap and (seat + 1) / priority[edge_type] >= claims[cap - 1]:
                     break
-                count = _insert(claims, claimant, count, cap, (seat + 1) / priority[arm], own)
+                count = _insert(claims, claimant, count, cap, (seat + 1) / priority[edge_type], own)
         for at in range(count):
             won[claimant[at]] += 1
 
@@ -68,7 +68,7 @@ def draw(
             if not won[own]:
                 continue
             size, start = sizes[own], group_start[first + own]
-            pool, ran = min(size, _POOL * quota[group_arm[first + own]]), 0
+            pool, ran = min(size, _POOL * quota[group_edge_type[first + own]]), 0
             shift, place[own] = _fraction(_mixed(state, np.uint64(size))), taken
             if pool == 1:
                 ranked[taken] = start

@@ -1,20 +1,15 @@
 """The relation table: what each relation means, in words."""
 
 import re
-from collections.abc import Container
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
 from higpt_kit.graph.text import words
-from higpt_kit.yamlfile import Strict
+from higpt_kit.yamlfile import Names, Strict, Text, as_list
 
 MAX_RELATIONS = 2000
 UNFINISHED = "TODO"  # how a drafted description starts
-
-
-def as_list(value: Any) -> Any:
-    return [] if value is None else [value] if isinstance(value, str) else value
 
 
 def _check_slots(sentence: str) -> str:
@@ -24,8 +19,6 @@ def _check_slots(sentence: str) -> str:
     return sentence
 
 
-Text = Annotated[str, Field(min_length=1, max_length=2000)]
-Names = Annotated[tuple[Text, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 Sentence = Annotated[Text, AfterValidator(_check_slots)]
 Sentences = Annotated[tuple[Sentence, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
@@ -91,16 +84,6 @@ def json_schema() -> dict[str, Any]:
     entries = schema["properties"]["relations"]
     entries["additionalProperties"] = {"anyOf": [entries["additionalProperties"], {"type": "string"}]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
-
-
-class HeldOut(Strict):
-    """The relations that training never sees: `valid` chooses the model and `test` measures it."""
-
-    valid: Names = ()
-    test: Names = ()
-
-    def among(self, names: Container[str]) -> HeldOut:
-        return HeldOut(**{side: tuple(name for name in own if name in names) for side, own in self})
 
 
 def fill(sentence: str, source: str, target: str) -> str:

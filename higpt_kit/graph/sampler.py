@@ -18,7 +18,7 @@ class Hop:
 
     receiver: Array  # [messages] position in the inner layer, ascending
     sender: Array  # [messages] position in the outer layer
-    arm: Array  # [messages] as seen from the receiver
+    edge_type: Array  # [messages] as seen from the receiver
     own: Array  # [inner nodes] each one's position in the outer layer
 
 
@@ -38,7 +38,7 @@ class Neighbourhoods:
             receiver, step = expand(np.searchsorted(hop.receiver, layer, side="right") - first)
             kept, inner = first[receiver] + step, len(layer)
             layer, position = np.unique(np.concatenate([hop.own[layer], hop.sender[kept]]), return_inverse=True)
-            hops.append(Hop(receiver, position[inner:], hop.arm[kept], position[:inner]))
+            hops.append(Hop(receiver, position[inner:], hop.edge_type[kept], position[:inner]))
         return Neighbourhoods(self.nodes[layer], hops[::-1], asked, self.label[layer])
 
 
@@ -59,7 +59,7 @@ class Sampler:
         limits = {None: settings.per_relation, "all": settings.per_hop}
         quota = [limits.get(relation.fanout, relation.fanout) for relation in adjacency.graph.relations]  # type: ignore[arg-type]
         self.quota = np.minimum(np.repeat(np.array(quota, dtype=np.int64), 2), settings.per_hop)
-        self.priority = informativeness(statistics, settings.informativeness) / np.log(2 + statistics.arm_size)
+        self.priority = informativeness(statistics, settings.informativeness) / np.log(2 + statistics.edge_type_size)
         self.first_group = np.append(0, np.cumsum(np.bincount(adjacency.group_node, minlength=adjacency.size)))
         graph = adjacency.graph
         self.times = np.nan_to_num(graph.edges.time, nan=-np.inf)[adjacency.edge] if graph.timed else np.zeros(0)
@@ -78,7 +78,7 @@ class Sampler:
             2 if self.settings.drop_sparse else 1,
             (graph.nodes.hashes, adjacency.degree, self.first_group),
             (self.quota, self.priority),
-            (adjacency.group_arm, adjacency.group_start, adjacency.group_size),
+            (adjacency.group_edge_type, adjacency.group_start, adjacency.group_size),
             (adjacency.other, adjacency.edge, self.times),
             graph.edges.weight,
         )
@@ -88,13 +88,13 @@ class Sampler:
         return owner, entry
 
     def reach(self, nodes: Array, cutoff: Array, vectors: Array) -> tuple[Array, Array, Array]:
-        """(owner, node, arm), by owner: the sampled neighbours, and up to `distant` nodes from each of hops 2 and 3.
+        """(owner, node, edge type), by owner: the sampled neighbours, and up to `distant` nodes from each of hops 2 and 3.
 
         Those are the ones with the best contribution score, as in ScaleGNN but with the nodes' own `vectors`.
-        Their arm is that of the first step towards them.
+        Their edge type is that of the first step towards them.
         """
         adjacency, (owner, entry) = self.adjacency, self.neighbours(nodes, cutoff)
-        found = [np.stack([owner, adjacency.other[entry], adjacency.arm[entry]])]
+        found = [np.stack([owner, adjacency.other[entry], adjacency.edge_type[entry]])]
         seen = np.append(owner, np.arange(len(nodes))) * adjacency.size + np.append(found[0][1], nodes)
         for _ in range(2 if self.settings.distant else 0):
             via, entry = self.neighbours(found[-1][1], cutoff[found[-1][0]])
@@ -116,9 +116,9 @@ class Sampler:
             which, node = np.divmod(layer, size)
             if number or vectors is None:
                 owner, entry = self.neighbours(node, cutoffs[which])
-                other, arm = self.adjacency.other[entry], self.adjacency.arm[entry]
+                other, edge_type = self.adjacency.other[entry], self.adjacency.edge_type[entry]
             else:
-                owner, other, arm = self.reach(node, cutoffs[which], vectors)
+                owner, other, edge_type = self.reach(node, cutoffs[which], vectors)
             layer, position = renumbered(np.concatenate([layer, (which * size)[owner] + other]))
-            hops.append(Hop(owner, position[len(node) :], arm, position[: len(node)]))
+            hops.append(Hop(owner, position[len(node) :], edge_type, position[: len(node)]))
         return Neighbourhoods(layer % size, hops[::-1], asked, self.adjacency.graph.label[layer % size])

@@ -8,9 +8,10 @@ from typing import Literal
 import numpy as np
 
 from higpt_kit.arrays import Array, hash_texts, uniform
+from higpt_kit.config import HeldOut
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.kinship import families, wording
-from higpt_kit.graph.relations import HeldOut, Relation
+from higpt_kit.graph.duplicates import families, wording
+from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.store import TEST, TRAIN, UNSET, VALID, Edges, Graph
 from higpt_kit.graph.text import fold, mentions, words
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from higpt_kit.arrays import Array, find, hash_texts
-from higpt_kit.graph.relations import HeldOut, Relation
-from higpt_kit.graph.tables import Table
+from higpt_kit.config import HeldOut
+from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.text import fold, name_in, words
 
 SPLITS = ("train", "valid", "test")
@@ -28,7 +28,7 @@ class Nodes:
     text: Sequence[str]
     time: Array  # [nodes], NaN where undated
     features: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # each [nodes]: strings as typed, or numbers
-    origin: Table | None = None  # their file, without its columns, for messages
+    origin: Any = None  # the table that they were read from, without its columns, for messages
     label_time: Array | None = None  # [nodes] when each label came to be, NaN where unknown; None if no node says
     # Each [nodes], empty where a node has none. Nodes that are added later may lie past the end.
     names: Sequence[str] = ()

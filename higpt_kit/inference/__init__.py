@@ -1,1 +1,1 @@
-"""Run folders, and answering questions with one."""
+"""Questions as users write them, and their answers."""

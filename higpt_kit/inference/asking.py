@@ -19,9 +19,9 @@ from pydantic import (
 )
 
 from higpt_kit.arrays import starts_of
+from higpt_kit.data.cells import canonical_label, parse_date
+from higpt_kit.data.node_lists import find_node
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.cells import canonical_label, parse_date
-from higpt_kit.graph.node_lists import find_node
 from higpt_kit.graph.store import Graph, Label
 from higpt_kit.graph.text import clean, words
 from higpt_kit.inference.inline import InlineNode

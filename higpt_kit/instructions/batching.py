@@ -6,9 +6,9 @@ import numpy as np
 
 from higpt_kit.arrays import Array
 from higpt_kit.instructions.chat import Chat
+from higpt_kit.instructions.prompt import Prompt
 from higpt_kit.instructions.writer import Written
-from higpt_kit.model.graph_llm import Prompt
-from higpt_kit.model.scorer import Scorer
+from higpt_kit.models.scorer import Scorer
 
 
 def states_of(scorer: Scorer, written: Sequence[Written], cutoff: Array) -> list[Array]:

@@ -6,10 +6,9 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+from higpt_kit.instructions.prompt import STATE, VERDICT, Tokens
 from higpt_kit.instructions.templates import STATE_END, STATE_MARK, VERDICT_MARK
-from higpt_kit.model.graph_llm import STATE, VERDICT
-from higpt_kit.model.packing import Tokens
-from higpt_kit.model.pretrained import ModelRef, fetching
+from higpt_kit.pretrained import ModelRef, fetching
 
 _QUESTION, _ANSWER = "\ufdd3", "\ufdd4"
 _TODAY = datetime(2024, 7, 26)  # for templates that write the date, so that a prompt is the same on any day

@@ -3,21 +3,20 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
 import numpy as np
 from datasets import Dataset
 from scipy.special import softmax
 
-from higpt_kit.arrays import Array, generator
+from higpt_kit.arrays import Array, Row, generator
 from higpt_kit.config import Config, Mix
 from higpt_kit.errors import InputError
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.record import Tap
 from higpt_kit.instructions.batching import states_of
 from higpt_kit.instructions.writer import Mode, Writer
-from higpt_kit.model.scorer import Scorer
-from higpt_kit.tasks.consequences import consequence_questions
+from higpt_kit.models.scorer import Scorer
+from higpt_kit.tasks.consequence import consequence_questions
 from higpt_kit.tasks.negatives import KINDS, corrupt, judge_questions, linked
 from higpt_kit.tasks.practice import EdgeRound, Practice
 from higpt_kit.tasks.questions import Questions, infer_questions
@@ -25,8 +24,6 @@ from higpt_kit.tasks.questions import Questions, infer_questions
 _ROUNDS = 6  # a whole turn of the practice rounds
 _CONSEQUENCE_EVERY = 4  # one inference example in four, where the table has `implies`
 _NEGATIVE_SHARES = (0.35, 0.25, 0.125, 0.125, 0.15)  # in the order of KINDS, then linked
-
-Row = dict[str, Any]
 
 
 def apportion(shares: dict[str, float], total: int) -> dict[str, int]:
@@ -131,8 +128,8 @@ def write_rows(
     """Each question's position and its row of the instruction set."""
     scores = scorer.scores(asked) if scorer else np.where(asked.real, 0.0, -np.inf)
     # Distractors are drawn by how likely the graph heads find them, so that some are hard.
-    merit = scores / 2 + rng.gumbel(size=scores.shape)
-    merit[np.arange(len(asked)), asked.answer] = np.inf
+    logits = scores / 2 + rng.gumbel(size=scores.shape)
+    logits[np.arange(len(asked)), asked.answer] = np.inf
     blind = rng.random(len(asked)) < (config.tune.graph_dropout if scorer else 0)
     modes: dict[Mode, Array] = {config.llm.neighbours if scorer else unread: ~blind, "none": blind}
     if context.tap:
@@ -140,7 +137,7 @@ def write_rows(
     for mode, chosen in modes.items():
         # Under names that it can't have learnt, the LLM has to read the graph tokens, as it must for new ones.
         rows, renamed = np.flatnonzero(chosen), config.tune.renamed if mode == "tokens" else 0
-        written = list(writer.write(context, asked[rows], merit[rows], mode, rng, renamed))
+        written = list(writer.write(context, asked[rows], logits[rows], mode, rng, renamed))
         states = (
             states_of(scorer, written, asked.cutoff[rows])
             if scorer and mode == "tokens"

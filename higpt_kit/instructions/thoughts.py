@@ -9,8 +9,7 @@ from higpt_kit.graph.context import Context
 from higpt_kit.graph.text import words
 from higpt_kit.instructions.chat import MARKS, Chat, load_tokenizer
 from higpt_kit.instructions.templates import Templates, plain
-from higpt_kit.model.graph_llm import load_causal_lm
-from higpt_kit.model.pretrained import resolve
+from higpt_kit.pretrained import load_causal_lm, resolve
 from higpt_kit.tasks.questions import Questions
 
 STYLES = ("chain", "tree", "panel", "knowledge")

@@ -16,7 +16,7 @@ from higpt_kit.instructions.templates import STATE_END, STATE_MARK, VERDICT_MARK
 from higpt_kit.tasks.questions import JUDGMENTS, Questions
 
 Mode = Literal["tokens", "text", "none"]  # how the graph enters a prompt
-Groups = list[tuple[int, Array]]  # a node's sampled neighbours by arm, the best arm first
+Groups = list[tuple[int, Array]]  # a node's sampled neighbours by edge type, the best edge type first
 _NODE_CHARACTERS = 240
 _TOKEN_GROUPS = 3
 
@@ -69,12 +69,12 @@ class Writer:
         self,
         context: Context,
         questions: Questions,
-        merit: Array,
+        logits: Array,
         mode: Mode,
         shuffle: np.random.Generator | None = None,
         renamed: float = 0.0,
     ) -> Iterator[Written]:
-        """One prompt a question. `merit` [questions, places] says which candidates to keep if not all fit.
+        """One prompt a question. `logits` [questions, places] says which candidates to keep if not all fit.
 
         With `shuffle`, as in training, a prompt lists `choices` candidates in a random order. Without, it lists all
         in an order fixed by their words, so that answers don't depend on the order given and prompts share a prefix.
@@ -95,7 +95,7 @@ class Writer:
                 said = {place: _any_name(graph, shuffle) for place in said}
             position = hash_texts(said.values()) if shuffle is None else shuffle.random(len(places))
             order = places[np.argsort(position)]
-            best = order[np.argsort(-merit[index, order], kind="stable")]
+            best = order[np.argsort(-logits[index, order], kind="stable")]
             groups = [found.get(index, [])[: _TOKEN_GROUPS if mode == "tokens" else None] for found in around]
             for kept, listed in self._cuts(max(map(len, groups)), self.settings.choices if shuffle else len(places)):
                 shown = order[np.isin(order, best[:listed])].tolist()
@@ -134,13 +134,15 @@ class Writer:
         for name, (node, groups) in zip(["node"] if len(ends) == 1 else ["source", "target"], ends, strict=True):
             values[name] = node_values(graph, node, len(sets) if mode == "tokens" else None)
             sets.append(np.array([node]))
-            for arm, others in groups:
+            for edge_type, others in groups:
                 listed = ": " + ", ".join(neighbour_words(graph, other) for other in others) + ";"
-                relation = plain(words(graph.relations[arm // 2].name)) + (
-                    " (incoming)" if arm % 2 and mode == "text" else ""
+                relation = plain(words(graph.relations[edge_type // 2].name)) + (
+                    " (incoming)" if edge_type % 2 and mode == "text" else ""
                 )
                 shown = f"{STATE_MARK}{len(sets)}{STATE_END}" if mode == "tokens" else listed
-                values[name]["neighbours"].append({"relation": relation, "incoming": bool(arm % 2), "nodes": shown})
+                values[name]["neighbours"].append(
+                    {"relation": relation, "incoming": bool(edge_type % 2), "nodes": shown}
+                )
                 sets.append(others)
         if questions.task in ("judge", "consequence"):
             values["relation"] = relation_values(graph, questions.relation[index])
@@ -167,8 +169,8 @@ def _distinct(texts: list[str]) -> list[str]:
 
 def _groups(context: Context, nodes: Array, cutoff: Array) -> dict[int, Groups]:
     owner, entry = context.sampler.neighbours(nodes, cutoff)
-    arm, other = context.sampler.adjacency.arm[entry], context.sampler.adjacency.other[entry]
+    edge_type, other = context.sampler.adjacency.edge_type[entry], context.sampler.adjacency.other[entry]
     return {
-        index: [(each, other[rows][arm[rows] == each]) for each in dict.fromkeys(arm[rows].tolist())]
+        index: [(each, other[rows][edge_type[rows] == each]) for each in dict.fromkeys(edge_type[rows].tolist())]
         for index, rows in groups_of(owner)
     }

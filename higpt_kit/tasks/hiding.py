@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from higpt_kit.arrays import Array, expand, find, groups_of, stable_order, uniform
 from higpt_kit.graph.context import label_times
-from higpt_kit.graph.kinship import twins
+from higpt_kit.graph.duplicates import twins
 from higpt_kit.graph.store import Edges, Graph
 from higpt_kit.tasks.questions import Questions
 
@@ -163,5 +163,5 @@ class Hider:
     def _ends(self) -> tuple[Array, Array]:
         """The sorted keys of all ranking questions that the graph has answers to, and the fold of each."""
         keys = np.unique(self._edge_end_keys)
-        node, arm = np.divmod(keys, max(2 * len(self.graph.relations), 1))
-        return keys, self._deal(uniform(self.graph.nodes.hashes[node], arm))
+        node, edge_type = np.divmod(keys, max(2 * len(self.graph.relations), 1))
+        return keys, self._deal(uniform(self.graph.nodes.hashes[node], edge_type))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from higpt_kit.arrays import Array, fair_shares, generator, rank_in_group
-from higpt_kit.graph.kinship import families
+from higpt_kit.graph.duplicates import families
 from higpt_kit.graph.store import Edges, Graph
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.questions import Questions, classify_questions, either_way

@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from torch import Tensor
 
 from higpt_kit.arrays import Array
-from higpt_kit.model.graph_encoder import tensor
-from higpt_kit.model.graph_model import Calibration, GraphModel
-from higpt_kit.model.heads import RANK_SOURCE, with_ranks
+from higpt_kit.models.graph_encoder import tensor
+from higpt_kit.models.graph_model import Calibration, GraphModel
+from higpt_kit.models.heads import RANK_SOURCE, with_ranks
 from higpt_kit.training.batches import RelationBatches
 from higpt_kit.training.corpus import Episodes
 from higpt_kit.training.episodes import ENCODED_SLOTS, LINKED, PairRows
@@ -19,8 +19,8 @@ from higpt_kit.training.pretrain_stage import node_scores, pair_scores
 
 _GATES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _SCALES = (1.0, 0.5, 0.65, 0.8, 1.2, 1.5)
-_DOUBT = 3  # the summed loss, in nats, that a step away from the default must save
-_RELATION_DOUBT = 0.3  # likewise for each new relation, as questions of one relation are no independent witnesses
+_PENALTY = 3  # the summed loss, in nats, that a step away from the default must save
+_RELATION_PENALTY = 0.3  # likewise for each new relation, as questions of one relation are no independent witnesses
 
 
 @torch.no_grad()
@@ -31,7 +31,7 @@ def calibrate_graph(model: GraphModel, validation: Episodes, familiar: frozenset
         _, gate, scale = min(
             (
                 float(node_loss(scale * (base + gate * correction), episode.rows).sum())
-                + _DOUBT * (gate + abs(scale - 1)),
+                + _PENALTY * (gate + abs(scale - 1)),
                 gate,
                 scale,
             )
@@ -58,7 +58,7 @@ def _fit_task(
 ) -> dict[bool, dict[str, float]]:
     weights, seen = RelationBatches(rows.relation[:, 0]).weights, known[:, 0]
     relations = len(set(rows.relation[~seen, 0]))
-    doubt = {True: _DOUBT, False: _DOUBT + _RELATION_DOUBT * (~seen).sum() / max(relations, 1)}
+    penalty = {True: _PENALTY, False: _PENALTY + _RELATION_PENALTY * (~seen).sum() / max(relations, 1)}
 
     def loss(scores: Tensor, which: Array) -> float:
         return float(pair_losses(scores, rows)[task].cpu().numpy() @ (weights * which))
@@ -68,21 +68,21 @@ def _fit_task(
 
     every = np.ones(len(rows), bool)
     _, *gates = min(
-        (loss(gated(a, b), every) + doubt[True] * a + doubt[False] * b, a, b) for a, b in product(_GATES, _GATES)
+        (loss(gated(a, b), every) + penalty[True] * a + penalty[False] * b, a, b) for a, b in product(_GATES, _GATES)
     )
     scores, fitted = gated(*gates), {}
     for side, gate in zip((True, False), gates, strict=True):
         fitted[side], own = {"correction": gate}, seen == side
         if task == "judge" and own.any():
-            fitted[side] |= _fit_judging(scores, rows, tensor(weights * own, model), doubt[side])
+            fitted[side] |= _fit_judging(scores, rows, tensor(weights * own, model), penalty[side])
         elif task == "infer":  # a sampled ranking loss always favours a larger scale, so ranking keeps its own
             fitted[side]["graph_scale"] = min(
-                (loss(each * scores, own) + doubt[side] * abs(each - 1), each) for each in _SCALES
+                (loss(each * scores, own) + penalty[side] * abs(each - 1), each) for each in _SCALES
             )[1]
     return fitted
 
 
-def _fit_judging(scores: Tensor, rows: PairRows, weights: Tensor, doubt: float) -> dict[str, float]:
+def _fit_judging(scores: Tensor, rows: PairRows, weights: Tensor, penalty: float) -> dict[str, float]:
     scores = scores.cpu()  # the fit is in float64, which not every device has
     weights = weights.cpu()
     centre = float(scores[weights > 0, 0, RANK_SOURCE:].mean())
@@ -90,7 +90,7 @@ def _fit_judging(scores: Tensor, rows: PairRows, weights: Tensor, doubt: float) 
     def loss(x: Array) -> float:
         judged = float(x[0]) * with_ranks(scores.double(), float(x[1]), centre) + float(x[2])
         cost = pair_losses(judged[..., None].expand_as(scores), rows)["judge"] @ weights.double()
-        return float(cost) + doubt * ((x[0] - 1) ** 2 + (x[0] * x[1]) ** 2 + x[2] ** 2 / 4)
+        return float(cost) + penalty * ((x[0] - 1) ** 2 + (x[0] * x[1]) ** 2 + x[2] ** 2 / 4)
 
     scale, weight, bias = minimize(loss, [1.0, 0.0, 0.0], bounds=[(0.05, 3), (0, 20), (-5, 5)]).x.round(3).tolist()
     return {"graph_scale": scale, "rank_weight": weight, "rank_centre": round(centre, 3), "graph_bias": bias}

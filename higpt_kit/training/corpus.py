@@ -7,10 +7,10 @@ import numpy as np
 
 from higpt_kit.arrays import Array, fair_shares, generator, rank_in_group
 from higpt_kit.config import Config
+from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.record import Tap
 from higpt_kit.graph.store import TRAIN, VALID, Edges, Graph
-from higpt_kit.model.vectors import Vectors
 from higpt_kit.progress import track
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.practice import FEW, NONE, WHOLE, EdgeRound, LabelRound, Practice

@@ -10,14 +10,14 @@ from typing import Self
 import numpy as np
 
 from higpt_kit.arrays import Array
+from higpt_kit.features.labels import LabelFeatures
+from higpt_kit.features.pairs import PairFeatures
+from higpt_kit.features.priors import WIDTHS
+from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.sampler import Neighbourhoods
 from higpt_kit.graph.store import Edges, Graph
-from higpt_kit.model.evidence.figures import WIDTHS
-from higpt_kit.model.evidence.labels import LabelEvidence
-from higpt_kit.model.evidence.pairs import PairEvidence
-from higpt_kit.model.vectors import Vectors
 from higpt_kit.tasks.negatives import edge_like, is_false, linked, random_like
 from higpt_kit.tasks.practice import WHOLE, EdgeRound
 from higpt_kit.tasks.questions import Questions, distractors
@@ -92,7 +92,12 @@ class EpisodeMaker:
     def nodes(self, context: Context, asked: Questions, whole: bool) -> NodeEpisode:
         if context.tap:
             context.tap.labels(self.known, asked.source)
-        rows = NodeRows(asked.source, asked.candidates, asked.answer, LabelEvidence(context, self.vectors)(asked))
+        rows = NodeRows(
+            asked.source,
+            asked.candidates,
+            asked.answer,
+            LabelFeatures(context, self.vectors)(asked.source, asked.candidates, asked.cutoff),
+        )
         return NodeEpisode(
             rows,
             context.sampler.sample(asked.source, asked.cutoff, self.depth, self.vectors.nodes.white),
@@ -118,7 +123,7 @@ class EpisodeMaker:
         real[:, 1:] &= is_false(known, ends[..., 0], relation, ends[..., 1])[:, 1:]
 
         evidence = np.zeros((*real.shape, sum(WIDTHS)), np.float32)
-        evidence[real] = PairEvidence(context.adjacency, self.vectors)(ends[real, 0], relation[real], ends[real, 1])
+        evidence[real] = PairFeatures(context.adjacency, self.vectors)(ends[real, 0], relation[real], ends[real, 1])
         cutoff = np.nan_to_num(asked.time, nan=np.inf) if known.timed else np.full(len(asked), np.inf)
         around = context.sampler.sample(
             ends[:, :ENCODED_SLOTS].ravel(), np.repeat(cutoff, 2 * ENCODED_SLOTS), self.depth, self.vectors.nodes.white
@@ -156,10 +161,12 @@ class EpisodeMaker:
             len(asked), -1
         )
 
-        arm = np.where(side, self.adjacency.backward(asked.relation), 2 * asked.relation)[:, None]
+        edge_type = np.where(side, self.adjacency.backward(asked.relation), 2 * asked.relation)[:, None]
         drawn = np.hstack([old[:, None], drawn])
-        others = self.adjacency.count(self.adjacency.group(drawn, arm)) - (drawn == old[:, None])  # but the asked edge
-        chance = others / np.maximum(self.adjacency.arm_size[arm] - 1, 1)
+        others = self.adjacency.count(self.adjacency.group(drawn, edge_type)) - (
+            drawn == old[:, None]
+        )  # but the asked edge
+        chance = others / np.maximum(self.adjacency.edge_type_size[edge_type] - 1, 1)
         kind = known.nodes.type
         chance += (kind[drawn] == kind[old, None]) / known.nodes.by_type[1][kind[old, None]]
         if len(owner):

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from higpt_kit.arrays import generator
 from higpt_kit.config import Config
-from higpt_kit.model.graph_encoder import tensor
-from higpt_kit.model.graph_model import GraphModel
+from higpt_kit.models.graph_encoder import tensor
+from higpt_kit.models.graph_model import GraphModel
 from higpt_kit.training.batches import RelationBatches
 from higpt_kit.training.corpus import Episodes
 from higpt_kit.training.episodes import NodeRows, PairRows

@@ -6,15 +6,15 @@ from dataclasses import replace
 from accelerate import Accelerator
 from datasets import Dataset
 
-from higpt_kit.arrays import Array, generator
+from higpt_kit.arrays import Array, Row, generator
+from higpt_kit.features.vectors import Vectors
 from higpt_kit.files import scratch_folder
 from higpt_kit.graph.record import Tap
 from higpt_kit.graph.store import Edges, Graph
-from higpt_kit.inference.engines import Engines
-from higpt_kit.instructions.mixer import Row, write_rows
+from higpt_kit.instructions.mixer import write_rows
 from higpt_kit.instructions.thoughts import load_teacher, with_thoughts
-from higpt_kit.model.lora import fuse_lora
-from higpt_kit.model.vectors import Vectors
+from higpt_kit.models.llm.lora import fuse_lora
+from higpt_kit.models.model import Engines
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.negatives import corrupt, judge_questions
 from higpt_kit.tasks.questions import classify_questions, infer_questions

@@ -9,16 +9,16 @@ from scipy.special import log_softmax
 from higpt_kit.arrays import Array, generator
 from higpt_kit.graph.record import Tap
 from higpt_kit.graph.store import Graph
-from higpt_kit.inference.engines import Engines, fuse
-from higpt_kit.model.graph_model import Calibration, Weights
-from higpt_kit.model.scorer import Scorer
+from higpt_kit.models.graph_model import Calibration, Weights
+from higpt_kit.models.model import Engines, fuse
+from higpt_kit.models.scorer import Scorer
 from higpt_kit.tasks.negatives import corrupt, judge_questions
 from higpt_kit.tasks.questions import Questions, infer_questions
 from higpt_kit.training.corpus import Source, validation_rounds
 
 _SHARES = np.linspace(0, 1, 11)
-_KNOWLEDGE_DOUBT = 100
-_DOUBT = 2  # the summed loss, in nats, that trusting the LLM alone would have to save
+_KNOWLEDGE_PENALTY = 100
+_PENALTY = 2  # the summed loss, in nats, that trusting the LLM alone would have to save
 
 
 def _questions(engines: Engines, source: Source, new: Array, tap: Tap) -> Iterator[tuple[bool, Scorer, Questions]]:
@@ -43,9 +43,9 @@ def calibrate_llm(engines: Engines, source: Source, new: Array, tap: Tap) -> Cal
         "consequence", False, llm_share=1
     )
     for (familiar, scorer, asked), request, llm in zip(sets, requests, engines.ask(requests), strict=True):
-        graph = engines.calibrated(asked.task, np.full(len(asked), familiar), request.merit)["graph"]
+        graph = engines.calibrated(asked.task, np.full(len(asked), familiar), request.logits)["graph"]
         fitted = _fit(asked, graph, llm)
-        if (known := engines.knowledge(scorer, asked, request.merit)).any():
+        if (known := engines.knowledge(scorer, asked, request.logits)).any():
             fitted["knowledge"] = _fit_knowledge(asked, graph, known)
         calibration = calibration.with_weights(asked.task, familiar, **fitted)
     return calibration
@@ -58,7 +58,7 @@ def _fit(asked: Questions, graph: Array, llm: Array) -> dict[str, float]:
         return log_softmax(np.exp(x[0]) * llm + x[1] * on_yes, axis=1)
 
     x = minimize(lambda x: -adjusted(x)[right].sum() + x @ x, np.zeros(2), bounds=[(-3, 3)] * 2).x
-    share = min(_SHARES, key=lambda share: -fuse(asked.task, graph, adjusted(x), share)[right].sum() + _DOUBT * share)
+    share = min(_SHARES, key=lambda share: -fuse(asked.task, graph, adjusted(x), share)[right].sum() + _PENALTY * share)
     return {"llm_scale": float(np.exp(x[0])), "llm_bias": float(x[1]), "llm_share": float(share)}
 
 
@@ -67,6 +67,6 @@ def _fit_knowledge(asked: Questions, graph: Array, known: Array) -> float:
 
     def loss(weight: float) -> float:
         right = log_softmax(graph + weight * known, axis=1)[np.arange(len(asked)), asked.answer]
-        return float(-right.sum() + _KNOWLEDGE_DOUBT * (weight - Weights().knowledge) ** 2)
+        return float(-right.sum() + _KNOWLEDGE_PENALTY * (weight - Weights().knowledge) ** 2)
 
     return float(min(np.linspace(0, 1, 21), key=loss))

@@ -12,13 +12,14 @@ from torch import Tensor, nn
 from higpt_kit.arrays import Array, generator, groups_of
 from higpt_kit.config import Config, Schedule
 from higpt_kit.graph.text import words
-from higpt_kit.inference.engines import Language
 from higpt_kit.instructions.batching import to_prompt
+from higpt_kit.instructions.prompt import Prompt
 from higpt_kit.instructions.templates import plain
 from higpt_kit.instructions.writer import node_values
-from higpt_kit.model.graph_llm import GraphLLM, Projector, Prompt
-from higpt_kit.model.packing import shared_length
-from higpt_kit.model.scorer import Scorer
+from higpt_kit.models.llm.graph_llm import GraphLLM, Projector
+from higpt_kit.models.llm.packing import shared_length
+from higpt_kit.models.model import Language
+from higpt_kit.models.scorer import Scorer
 from higpt_kit.training.loop import Stage, count_steps
 
 _ALIGNED_NODES = 3000

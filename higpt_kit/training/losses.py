@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from higpt_kit.model.heads import INFER, JUDGE, RANK_SOURCE
+from higpt_kit.models.heads import INFER, JUDGE, RANK_SOURCE
 from higpt_kit.training.episodes import LINKED, LISTED, OTHER_RELATIONS, REPLACED, REVERSED, SLOTS, NodeRows, PairRows
 
 _NEVER = -1e4

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from higpt_kit.arrays import Array, generator
 from higpt_kit.config import Config, GraphStage
-from higpt_kit.model.graph_encoder import Fresh, tensor
-from higpt_kit.model.graph_model import GraphModel
+from higpt_kit.models.graph_encoder import Fresh, tensor
+from higpt_kit.models.graph_model import GraphModel
 from higpt_kit.training.batches import RelationBatches
 from higpt_kit.training.corpus import Episodes
 from higpt_kit.training.episodes import ENCODED_SLOTS, NodeEpisode, PairEpisode

@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from higpt_kit.arrays import Array
 from higpt_kit.config import Config
 from higpt_kit.errors import InputError
-from higpt_kit.model.graph_encoder import Fresh, tensor
-from higpt_kit.model.graph_model import GraphModel
-from higpt_kit.model.text_encoder import TextEncoder
+from higpt_kit.features.text_encoder import TextEncoder
+from higpt_kit.models.graph_encoder import Fresh, tensor
+from higpt_kit.models.graph_model import GraphModel
 from higpt_kit.training.corpus import Episodes
 from higpt_kit.training.episodes import PairEpisode
 from higpt_kit.training.loop import Stage
@@ -65,8 +65,8 @@ class TextTask(PretrainTask):
         direct = contrast(ends, descriptions, relation, self.settings.temperature) * tensor(weights, self)
         losses["description"] = losses["description"] + self.settings.description * direct.mean()
         if hidden.any():
-            hints = self.hint(states[:, 0].flatten(0, 1)[tensor(first, self)])[:, None]
-            logits = self.guess((read["token_embeddings"] + hints)[hidden]) @ self._embeddings().T
+            extra_features = self.hint(states[:, 0].flatten(0, 1)[tensor(first, self)])[:, None]
+            logits = self.guess((read["token_embeddings"] + extra_features)[hidden]) @ self._embeddings().T
             losses["reconstruction"] = self.settings.reconstruction * nn.functional.cross_entropy(
                 logits, tokens[hidden]
             )

@@ -10,7 +10,7 @@ from higpt_kit import InputError, baselines, save_graph
 from higpt_kit.classic.nodes.inputs import Inputs
 from higpt_kit.classic.nodes.neural import fit_network
 from higpt_kit.classic.nodes.problem import pose
-from higpt_kit.classic.settings import BaselineSettings
+from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.graph.store import TEST, TRAIN, UNSET, VALID
 from tests.helpers import communities, plain_graph
 

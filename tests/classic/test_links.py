@@ -16,7 +16,7 @@ from higpt_kit.classic.links.baselines import resource_allocation
 from higpt_kit.classic.links.holdout import hold_out
 from higpt_kit.classic.links.scoring import retrieval, sampled_recall
 from higpt_kit.classic.links.xgcn import XGCN
-from higpt_kit.classic.settings import XGCNSettings
+from higpt_kit.config.classic import XGCNSettings
 from higpt_kit.graph.store import Nodes
 from tests.helpers import communities, plain_graph, write_graph
 

@@ -5,8 +5,8 @@ import torch
 from higpt_kit.classic.hops import simple_adjacency
 from higpt_kit.classic.nodes.attention import attend, attend_by_products
 from higpt_kit.classic.nodes.scalegnn import ScaleGNN
-from higpt_kit.classic.settings import ScaleSettings
 from higpt_kit.classic.sparse import Pattern
+from higpt_kit.config.classic import ScaleSettings
 from tests.helpers import communities
 
 CPU = torch.device("cpu")

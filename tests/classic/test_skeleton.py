@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import shortest_path
 
 from higpt_kit import InputError, compress, load_graph, to_frames
 from higpt_kit.classic.hops import simple_adjacency
-from higpt_kit.classic.settings import SkeletonSettings
 from higpt_kit.classic.skeleton.training import compressed
+from higpt_kit.config.classic import SkeletonSettings
 from higpt_kit.graph.splits import make_split
 from higpt_kit.graph.store import TRAIN
 from tests.helpers import plain_graph

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from higpt_kit.evaluation.structure import Factorisation, PathVote, TwoStepPaths, propagate_labels
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.graph.store import Edges
+from higpt_kit.models.controls.structure import Factorisation, PathVote, TwoStepPaths, propagate_labels
 from tests.helpers import random_graph, triples
 
 seeds = st.integers(0, 10_000)

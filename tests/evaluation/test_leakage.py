@@ -7,14 +7,14 @@ import pytest
 
 from higpt_kit.config import load_config
 from higpt_kit.errors import LeakError
-from higpt_kit.evaluation import pipeline
-from higpt_kit.evaluation.evaluate import Evaluation
 from higpt_kit.evaluation.leakage.audit import Audit
 from higpt_kit.graph import sampler, splits
 from higpt_kit.graph.drawing import draw
 from higpt_kit.graph.store import TEST, TRAIN
-from higpt_kit.inference.run_folder import Run
-from higpt_kit.training.job import load_data
+from higpt_kit.pipeline import main_job as pipeline
+from higpt_kit.pipeline.evaluate import Evaluation
+from higpt_kit.pipeline.job import load_data
+from higpt_kit.runs.run_folder import Run
 from tests.helpers import RELATIONS, social, write_graph
 
 

@@ -7,9 +7,9 @@ from higpt_kit.config import load_config
 from higpt_kit.evaluation.leakage.audit import audit, planned_record
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.protocol import Protocol
-from higpt_kit.graph.kinship import families, wording
+from higpt_kit.graph.duplicates import families, wording
 from higpt_kit.graph.morphology import any_form
-from higpt_kit.training.job import load_data
+from higpt_kit.pipeline.job import load_data
 from tests.helpers import social, write_graph
 
 

@@ -9,7 +9,7 @@ import torch
 
 from higpt_kit import HiGPT, LeakError
 from higpt_kit.cli.show import adaptation
-from higpt_kit.inference.run_folder import Run
+from higpt_kit.runs.run_folder import Run
 from tests.helpers import HELD_OUT, same_weights, social, weights_of, write_graph
 
 

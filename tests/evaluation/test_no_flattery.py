@@ -8,15 +8,14 @@ import pytest
 
 from higpt_kit import from_frames, save_graph
 from higpt_kit.cli.show import reports
-from higpt_kit.config import load_config
+from higpt_kit.config import HeldOut, load_config
+from higpt_kit.evaluation.predictions import sit
 from higpt_kit.evaluation.protocol import Protocol
 from higpt_kit.evaluation.rows import figures_of
-from higpt_kit.evaluation.sitting import sit
 from higpt_kit.evaluation.summary import comparisons, top_k
-from higpt_kit.graph.relations import HeldOut
 from higpt_kit.graph.splits import make_split
-from higpt_kit.training.job import load_data
-from higpt_kit.training.train import train_graph_side
+from higpt_kit.pipeline.job import load_data
+from higpt_kit.pipeline.train import train_graph_side
 from tests.helpers import RELATIONS, TOPICS
 
 USERS, POSTS, EDGES = 80, 1200, 900

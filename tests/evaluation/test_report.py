@@ -6,15 +6,15 @@ import pytest
 from scipy.stats import beta
 
 from higpt_kit.config import SamplerSettings
-from higpt_kit.evaluation.controls import Controls
-from higpt_kit.evaluation.evaluate import Evaluation
-from higpt_kit.evaluation.sitting import ranks, sit
+from higpt_kit.evaluation.predictions import ranks, sit
+from higpt_kit.features.vectors import NodeVectors, Vectors
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.store import TEST
-from higpt_kit.inference.run_folder import Run
-from higpt_kit.model.heads import RANK_TARGET
-from higpt_kit.model.ranking import rank_scores
-from higpt_kit.model.vectors import NodeVectors, Vectors
+from higpt_kit.models.controls.predictors import Controls
+from higpt_kit.models.heads import RANK_TARGET
+from higpt_kit.models.ranking import rank_scores
+from higpt_kit.pipeline.evaluate import Evaluation
+from higpt_kit.runs.run_folder import Run
 from higpt_kit.tasks.questions import Questions
 from tests.helpers import HELD_OUT, random_graph, triples
 

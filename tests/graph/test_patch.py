@@ -5,8 +5,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from higpt_kit.config import HeldOut
 from higpt_kit.graph.patch import patch_of
-from higpt_kit.graph.relations import HeldOut
 from higpt_kit.graph.splits import make_split
 from higpt_kit.graph.store import TEST, TRAIN
 from tests.helpers import random_graph

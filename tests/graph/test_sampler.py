@@ -17,15 +17,15 @@ seeds = st.integers(0, 10_000)
 
 
 def drawn(graph, nodes, cutoff=np.inf, seed=0, **settings):
-    """For each node, its sampled (arm, neighbour, edge)."""
+    """For each node, its sampled (edge type, neighbour, edge)."""
     sampler = Sampler(Adjacency(graph), SamplerSettings(**settings), seed)
     owner, entry = sampler.neighbours(np.array(nodes), np.full(len(nodes), cutoff))
-    found = np.stack([sampler.adjacency.arm, sampler.adjacency.other, sampler.adjacency.edge], axis=1)[entry]
+    found = np.stack([sampler.adjacency.edge_type, sampler.adjacency.other, sampler.adjacency.edge], axis=1)[entry]
     return [list(map(tuple, found[owner == index].tolist())) for index in range(len(nodes))]
 
 
 def incident(graph, node, cutoff=np.inf):
-    """The slow, obvious list of a node's (arm, neighbour, edge)."""
+    """The slow, obvious list of a node's (edge type, neighbour, edge)."""
     edges = graph.edges
     for index, (source, relation, target) in enumerate(zip(edges.source, edges.relation, edges.target, strict=True)):
         if not edges.time[index] >= cutoff:
@@ -41,9 +41,10 @@ def test_quotas_cap_and_time(seed, per_hop, per_relation, cutoff):
     for node, got in enumerate(drawn(graph, range(30), cutoff, seed, per_hop=per_hop, per_relation=per_relation)):
         available = list(incident(graph, node, cutoff))
         assert not Counter(got) - Counter(available)
-        assert max(Counter(arm for arm, _, _ in got).values(), default=0) <= per_relation
+        assert max(Counter(edge_type for edge_type, _, _ in got).values(), default=0) <= per_relation
         assert len(got) == min(
-            per_hop, sum(min(count, per_relation) for count in Counter(arm for arm, _, _ in available).values())
+            per_hop,
+            sum(min(count, per_relation) for count in Counter(edge_type for edge_type, _, _ in available).values()),
         )
 
 
@@ -78,7 +79,7 @@ def star(relation, extra=((), (), ())):
 def test_a_rare_relation_gets_in_first():
     graph = star([1] * 100 + [2] * 100 + [3])
     assert drawn(graph, [0], per_hop=3)[0][0][:2] == (6, 201)
-    assert all(arm != 6 for arm, _, _ in drawn(graph, [0], drop_sparse=True)[0])
+    assert all(edge_type != 6 for edge_type, _, _ in drawn(graph, [0], drop_sparse=True)[0])
 
 
 @pytest.mark.parametrize(("fanout", "count"), [(0, 0), (2, 2), ("all", 10)])

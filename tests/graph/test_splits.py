@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from higpt_kit.config import HeldOut
+from higpt_kit.data.folder import load_graph
 from higpt_kit.errors import InputError
-from higpt_kit.graph.folder import load_graph
-from higpt_kit.graph.kinship import families
-from higpt_kit.graph.relations import HeldOut
+from higpt_kit.graph.duplicates import families
 from higpt_kit.graph.splits import HOLDOUT_EDGES, make_split
 from higpt_kit.graph.store import TEST, TRAIN, VALID
 from tests.helpers import random_graph

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from higpt_kit import HiGPT, from_frames
-from higpt_kit.inference import predictor
+from higpt_kit.inference import answering as predictor
 from tests.helpers import social, write_graph
 
 users = st.integers(0, 11).map("u{}".format)

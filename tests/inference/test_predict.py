@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from higpt_kit import HiGPT
-from higpt_kit.inference import engines
+from higpt_kit.models import model as engines
 from tests.helpers import social, write_graph
 
 

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from higpt_kit.errors import InputError
-from higpt_kit.inference.engines import Engines
-from higpt_kit.inference.run_folder import Run
+from higpt_kit.models.model import Engines
+from higpt_kit.runs.run_folder import Run
 
 
 def test_by_default_the_llm_answers_in_fp32(run):

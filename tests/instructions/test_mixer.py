@@ -7,14 +7,14 @@ import pytest
 from scipy.stats import chisquare
 
 from higpt_kit.config import load_config
+from higpt_kit.data.folder import load_graph
+from higpt_kit.features.vectors import NodeVectors, Vectors
 from higpt_kit.graph.context import Context
-from higpt_kit.graph.folder import load_graph
 from higpt_kit.graph.splits import make_split
 from higpt_kit.graph.store import TRAIN
 from higpt_kit.instructions.mixer import Mixer
 from higpt_kit.instructions.templates import Templates
 from higpt_kit.instructions.writer import Writer
-from higpt_kit.model.vectors import NodeVectors, Vectors
 from higpt_kit.tasks.practice import Practice
 from higpt_kit.training.episodes import LINKED, EpisodeMaker
 from tests.helpers import HELD_OUT, RELATIONS

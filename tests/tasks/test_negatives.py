@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from higpt_kit.graph.folder import load_graph
+from higpt_kit.data.folder import load_graph
 from higpt_kit.graph.store import Edges
 from higpt_kit.tasks.negatives import linked, swapped
 from tests.helpers import random_graph

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from higpt_kit.tasks.consequences import consequence_questions
+from higpt_kit.tasks.consequence import consequence_questions
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.negatives import KINDS, corrupt, edge_like, judge_questions
 from higpt_kit.tasks.practice import FEW, NONE, Practice

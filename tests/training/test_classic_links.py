@@ -8,12 +8,12 @@ import pytest
 from scipy.sparse.csgraph import shortest_path
 
 from higpt_kit import HiGPT, InputError, load_graph
+from higpt_kit.classic.extra_features import ExtraFeatures
 from higpt_kit.config import SamplerSettings, load_config
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.store import TRAIN
-from higpt_kit.model import ranking
-from higpt_kit.model.hints import Hints
-from higpt_kit.training.job import load_data
+from higpt_kit.models import ranking
+from higpt_kit.pipeline.job import load_data
 from tests.helpers import random_graph, social, write_graph
 
 
@@ -45,7 +45,7 @@ def test_embeddings(train, priced, monkeypatch):
     model = HiGPT.from_pretrained(run, engine="graph")
     assert accuracy(run) < 0.6  # without the columns
     vectors, users = model._predictor.nodes, model.graph.nodes.type == 1
-    without = replace(model._predictor.engines.hints, embeddings=None).node_vectors(
+    without = replace(model._predictor.engines.extra_features, embeddings=None).node_vectors(
         model.graph, model._predictor.engines.encoder
     )
     assert (np.abs(vectors.raw(users) - without.raw(users)).max(axis=1) > 0.01).all()
@@ -61,10 +61,12 @@ def test_embeddings(train, priced, monkeypatch):
 
 def test_aggregates_read_training_edges_alone(priced, encoder):
     graph, config = load_graph(priced), load_config(None, ["columns=aggregated"])
-    hints = Hints(config, ["wrote", "cites"])
-    shown = (graph.edges.split == TRAIN) & np.isin(list(graph.relation_index), hints.trained)[graph.edges.relation]
+    extra_features = ExtraFeatures(config, ["wrote", "cites"])
+    shown = (graph.edges.split == TRAIN) & np.isin(list(graph.relation_index), extra_features.trained)[
+        graph.edges.relation
+    ]
     whole, training, fewer = (
-        hints.node_vectors(graph.with_edges(edges), encoder).centred
+        extra_features.node_vectors(graph.with_edges(edges), encoder).centred
         for edges in (graph.edges, graph.edges[shown], graph.edges[shown][1:])
     )
     assert np.array_equal(whole, training) and not np.array_equal(whole, fewer)

@@ -18,8 +18,8 @@ import torch
 from higpt_kit import InputError, load_graph, mapped
 from higpt_kit.cli.main import run as command
 from higpt_kit.config import load_config
-from higpt_kit.model.text_encoder import TextEncoder
-from higpt_kit.training import workspace
+from higpt_kit.features.text_encoder import TextEncoder
+from higpt_kit.runs import workspace
 from higpt_kit.training.loop import Loop
 from tests.helpers import same_weights, triples
 
@@ -59,9 +59,7 @@ def child(arguments, cache, threads, fault, amount, log):
 def attempt(run, quick, tmp_path):
     """Run the same command in a process of its own; give its exit status and standard error."""
     context = get_context("forkserver")
-    context.set_forkserver_preload(
-        ["higpt_kit.evaluation.pipeline", "peft", "transformers.models.llama.modeling_llama"]
-    )
+    context.set_forkserver_preload(["higpt_kit.pipeline.main_job", "peft", "transformers.models.llama.modeling_llama"])
     arguments = ["train", *quick, f"output_dir={tmp_path / 'run'}", "checkpoint_seconds=0"]
 
     def call(fault=None, amount=0):

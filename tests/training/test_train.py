@@ -11,14 +11,14 @@ from transformers import AutoModelForCausalLM
 from higpt_kit.config import load_config
 from higpt_kit.errors import InputError
 from higpt_kit.graph.store import TRAIN
-from higpt_kit.inference.engines import Engines
-from higpt_kit.inference.run_folder import Run
+from higpt_kit.models.model import Engines
+from higpt_kit.pipeline.job import load_data, prepare, resolved, start_accelerator
+from higpt_kit.pipeline.train import Training
+from higpt_kit.runs import workspace
+from higpt_kit.runs.run_folder import Run
 from higpt_kit.tasks.questions import classify_questions
-from higpt_kit.training import workspace
 from higpt_kit.training.batches import RelationBatches
-from higpt_kit.training.job import load_data, prepare, resolved, start_accelerator
 from higpt_kit.training.loop import Loop
-from higpt_kit.training.train import Training
 from tests.helpers import HELD_OUT, TOPICS, make_llm, same_weights, social, weights_of, write_graph
 
 

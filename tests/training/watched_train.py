@@ -6,7 +6,8 @@ from pathlib import Path
 
 from higpt_kit import mapped
 from higpt_kit.cli.main import main
-from higpt_kit.model import graph_llm, text_cache
+from higpt_kit.features import text_cache
+from higpt_kit.models.llm import graph_llm
 from higpt_kit.training import loop
 
 NOTES = Path(os.environ["NOTES"]) / os.environ.get("RANK", "0")

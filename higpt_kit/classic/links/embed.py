@@ -23,9 +23,9 @@ from higpt_kit.classic.links.relations import LinkRelation, fitted_form, relatio
 from higpt_kit.classic.links.scoring import Scorer, retrieval, sampled_recall
 from higpt_kit.classic.links.training import fit_links
 from higpt_kit.classic.links.xgcn import fit_xgcn
-from higpt_kit.classic.settings import EmbedSettings
+from higpt_kit.config.classic import EmbedSettings
+from higpt_kit.data.plain import read_graph
 from higpt_kit.errors import InputError
-from higpt_kit.graph.plain import read_graph
 from higpt_kit.graph.store import Graph
 from higpt_kit.progress import log
 from higpt_kit.tasks import metrics

@@ -16,9 +16,9 @@ from scipy import sparse
 from higpt_kit.arrays import Array
 from higpt_kit.classic.links.relations import LinkRelation, unnamed_relation
 from higpt_kit.classic.links.scoring import top_items
+from higpt_kit.data.node_lists import Known, find_node
 from higpt_kit.errors import InputError
 from higpt_kit.files import atomic, read_text, require_new, write_json
-from higpt_kit.graph.node_lists import Known, find_node
 from higpt_kit.graph.store import Nodes
 
 FORMAT = 2  # format 1 holds no relations

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from higpt_kit.arrays import Array
 from higpt_kit.classic.links.scoring import Scorer, by_dot_product
-from higpt_kit.graph.plain import LINK
+from higpt_kit.data.plain import LINK
 from higpt_kit.graph.store import Graph, Nodes
 
 _RIDGE = 1e-2  # of a Gram matrix's mean eigenvalue

@@ -12,7 +12,7 @@ from higpt_kit.arrays import generator
 from higpt_kit.classic.fitting import Fitted, fit
 from higpt_kit.classic.links.holdout import Links
 from higpt_kit.classic.links.scoring import by_dot_product, retrieval
-from higpt_kit.classic.settings import XGCNSettings
+from higpt_kit.config.classic import XGCNSettings
 from higpt_kit.progress import log
 
 _L2 = 1e-4  # in a bipartite graph

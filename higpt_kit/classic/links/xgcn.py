@@ -15,8 +15,8 @@ from higpt_kit.classic.fitting import Fitted
 from higpt_kit.classic.hops import normalised
 from higpt_kit.classic.links.holdout import Links
 from higpt_kit.classic.links.training import batches_an_epoch, fit_links
-from higpt_kit.classic.settings import XGCNSettings
 from higpt_kit.classic.sparse import Pattern
+from higpt_kit.config.classic import XGCNSettings
 from higpt_kit.tensors import best_device
 
 _STALL = 3  # epochs

@@ -12,7 +12,7 @@ from higpt_kit.classic.columns import Category, Columns, Scaler, columns_of
 from higpt_kit.classic.hops import simple_adjacency
 from higpt_kit.classic.nfa import aggregates
 from higpt_kit.classic.nodes.problem import Problem
-from higpt_kit.classic.settings import BaselineSettings
+from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.graph.store import TEST, TRAIN, VALID, Edges, Graph
 
 

@@ -15,7 +15,7 @@ from higpt_kit.classic.fitting import Fitted, fit
 from higpt_kit.classic.nodes.inputs import Inputs
 from higpt_kit.classic.nodes.networks import HEADS, NETWORKS, Network, Stem
 from higpt_kit.classic.nodes.scalegnn import ScaleGNN
-from higpt_kit.classic.settings import BaselineSettings
+from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.graph.store import TEST, TRAIN, VALID
 from higpt_kit.tensors import best_device
 

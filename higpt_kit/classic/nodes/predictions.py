@@ -8,11 +8,11 @@ import numpy as np
 from higpt_kit.arrays import Array
 from higpt_kit.classic.nodes.problem import Problem
 from higpt_kit.classic.nodes.suite import Outcome
+from higpt_kit.data.cells import canonical_label, read_numbers
+from higpt_kit.data.node_lists import nodes_in
+from higpt_kit.data.tables import Table, read_table
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.cells import canonical_label, read_numbers
-from higpt_kit.graph.node_lists import nodes_in
 from higpt_kit.graph.store import TEST
-from higpt_kit.graph.tables import Table, read_table
 
 
 def _scores(table: Table, classes: list[str]) -> Array:

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from higpt_kit.arrays import Array, rank_in_group, uniform
 from higpt_kit.classic.columns import Category, read_column
-from higpt_kit.classic.settings import BaselineSettings
+from higpt_kit.config.classic import BaselineSettings
+from higpt_kit.data.cells import looks_like, read_labels
+from higpt_kit.data.tables import Table
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.cells import looks_like, read_labels
 from higpt_kit.graph.splits import assign, split_labels
 from higpt_kit.graph.store import SPLITS, TEST, TRAIN, UNSET, VALID, Graph
-from higpt_kit.graph.tables import Table
 from higpt_kit.tasks import metrics
 from higpt_kit.tasks.metrics import Metric
 

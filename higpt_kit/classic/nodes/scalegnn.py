@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from higpt_kit.arrays import Array
 from higpt_kit.classic.hops import normalised, pure_hops
 from higpt_kit.classic.nodes.networks import Features, Stem, features_of
-from higpt_kit.classic.settings import ScaleSettings
 from higpt_kit.classic.sparse import Pattern
+from higpt_kit.config.classic import ScaleSettings
 from higpt_kit.tensors import segment_softmax, segment_sum
 
 VARIANTS = tuple(

@@ -18,7 +18,7 @@ from higpt_kit.classic.nodes.networks import NETWORKS
 from higpt_kit.classic.nodes.neural import bytes_needed, fit_network, grid
 from higpt_kit.classic.nodes.scalegnn import VARIANTS
 from higpt_kit.classic.nodes.trees import SPACE, TREES, fit_trees
-from higpt_kit.classic.settings import BaselineSettings
+from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.progress import log
 

@@ -14,15 +14,15 @@ from scipy import sparse
 from higpt_kit.arrays import Array
 from higpt_kit.classic.columns import Columns, columns_of
 from higpt_kit.classic.hops import simple_adjacency
-from higpt_kit.classic.settings import SkeletonSettings
 from higpt_kit.classic.skeleton.condense import Condenser
 from higpt_kit.classic.skeleton.fetch import fetch
 from higpt_kit.classic.skeleton.merging import merged_nodes
+from higpt_kit.config.classic import SkeletonSettings
+from higpt_kit.data.convert import save_graph
+from higpt_kit.data.folder import merge_repeats
+from higpt_kit.data.node_lists import Known, find_node, read_node_list
+from higpt_kit.data.plain import read_graph
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.convert import save_graph
-from higpt_kit.graph.folder import merge_repeats
-from higpt_kit.graph.node_lists import Known, find_node, read_node_list
-from higpt_kit.graph.plain import read_graph
 from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.store import TEST, TRAIN, VALID, Edges, Graph, Nodes
 from higpt_kit.yamlfile import keywords

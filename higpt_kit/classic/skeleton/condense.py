@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from higpt_kit.arrays import Array, find
-from higpt_kit.classic.settings import SkeletonSettings
 from higpt_kit.classic.skeleton.fetch import Fetched, reach
+from higpt_kit.config.classic import SkeletonSettings
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from higpt_kit.arrays import Array, dots, rank_in_group, unit
-from higpt_kit.classic.settings import SkeletonSettings
 from higpt_kit.compiled import grown, kernel
+from higpt_kit.config.classic import SkeletonSettings
 
 _PAIRS = 2_000_000  # held at once
 

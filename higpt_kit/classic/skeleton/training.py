@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from higpt_kit.classic.settings import SkeletonSettings
 from higpt_kit.classic.skeleton.compress import skeleton_of, targets_of
-from higpt_kit.graph.relations import HeldOut
+from higpt_kit.config import HeldOut
+from higpt_kit.config.classic import SkeletonSettings
 from higpt_kit.graph.splits import make_split, only_relations
 from higpt_kit.graph.store import TRAIN, Graph
 

@@ -1,7 +1,8 @@
 """What a few examples changed, for a terminal."""
 
+from higpt_kit.arrays import Row
 from higpt_kit.cli.show.terminal import spread, table
-from higpt_kit.evaluation.summary import Row, task_name
+from higpt_kit.evaluation.summary import task_name
 
 _COLUMNS = ["task", "metric", "system", "n", "before", "after", "change"]
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
+from higpt_kit.arrays import Row
 from higpt_kit.cli.show.terminal import spread, table
 from higpt_kit.evaluation.summary import (
     MODELS,
     RANKING_CONTROLS,
     Comparison,
-    Row,
     comparisons,
     line_name,
     linked_rates,

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from higpt_kit.evaluation.summary import Row
+from higpt_kit.arrays import Row
 
 
 def lines(values: Iterable[Any]) -> None:

@@ -13,12 +13,12 @@ from higpt_kit.evaluation.leakage import edges, paths, questions, wording
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.leakage.findings import Finding, Outcome
 from higpt_kit.evaluation.protocol import Line
+from higpt_kit.features.text_encoder import TextEncoder
 from higpt_kit.graph.context import Context
 from higpt_kit.graph.record import VALIDATION, Record, Recorder
 from higpt_kit.graph.store import VALID
-from higpt_kit.model.text_encoder import TextEncoder
+from higpt_kit.pipeline.job import Data
 from higpt_kit.tasks.questions import Questions
-from higpt_kit.training.job import Data
 
 
 @dataclass(frozen=True)

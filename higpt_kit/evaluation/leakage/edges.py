@@ -7,7 +7,7 @@ import numpy as np
 from higpt_kit.arrays import groups_of
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.leakage.findings import Finding, first
-from higpt_kit.graph.kinship import SHARED_PAIRS, containment
+from higpt_kit.graph.duplicates import SHARED_PAIRS, containment
 from higpt_kit.graph.record import VALIDATION
 from higpt_kit.graph.store import SPLITS, TEST, VALID
 

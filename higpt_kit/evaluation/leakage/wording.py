@@ -6,11 +6,11 @@ import numpy as np
 
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.leakage.findings import Finding, first
-from higpt_kit.graph.kinship import SAME_WORDING, quotes, wording
+from higpt_kit.features.text_encoder import TextEncoder
+from higpt_kit.graph.duplicates import SAME_WORDING, quotes, wording
 from higpt_kit.graph.splits import names_any
 from higpt_kit.graph.store import TEST
 from higpt_kit.graph.text import fold
-from higpt_kit.model.text_encoder import TextEncoder
 
 SAME_MEANING = 0.9  # alone it is no evidence: "is a kind of" and "is a part of" score 0.94
 REWORDED = 0.95  # on a scale from the encoder's cosine for unrelated sentences, to 1

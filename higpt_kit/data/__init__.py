@@ -1,0 +1,1 @@
+"""Files in and out: graph folders, plain graphs, importers, pandas and PyG."""

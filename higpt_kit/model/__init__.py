@@ -1,1 +1,0 @@
-"""Text encoder, evidence, relation layer, graph encoder, heads and the graph LLM."""

@@ -1,0 +1,1 @@
+"""Simple predictors that get the same context as the model."""

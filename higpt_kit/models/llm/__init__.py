@@ -1,0 +1,1 @@
+"""The causal language model that reads graph tokens."""
