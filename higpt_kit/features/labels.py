@@ -36,6 +36,12 @@ PRIOR = {
 SUPPORT = (
     7  # further columns, which say how much stands behind the figures; the last places the question among the knots
 )
+LABEL_FEATURES = (
+    *PRIOR,
+    *(f"{name}_mass" for name in ("votes", "sibling_votes", "spread_votes", "spread_beliefs", "sampled_votes")),
+    "has_examples",
+    "log_examples",
+)
 MAX_CELLS = 100_000_000  # nodes × labels
 
 

@@ -8,10 +8,11 @@ from higpt_kit.features.described import Described
 from higpt_kit.features.examples import Examples, traits
 from higpt_kit.features.observed import Observed
 from higpt_kit.features.paths import Paths
-from higpt_kit.features.priors import KNOTS, WIDTHS
+from higpt_kit.features.priors import END, KNOTS, PAIR, WIDTHS, WORDS
 from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.adjacency import Adjacency
 
+PAIR_FEATURES = (*WORDS, *(f"{end}_{name}" for end in ("source", "target") for name in END), *PAIR)
 _NEIGHBOURS = 32
 _CHUNK = 32_768
 
