@@ -1,5 +1,6 @@
 """The usual recipe, for the benchmarks that compare with it: neighbourhoods as text, TRL's SFTTrainer and PEFT."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from datasets import Dataset
-from transformers import TrainerCallback
+from transformers import TrainerCallback, get_cosine_schedule_with_warmup
 
 from higpt_kit.arrays import Array, groups_of
 from higpt_kit.config import Config
@@ -26,7 +27,6 @@ from higpt_kit.pretrained import best_dtype, load_causal_lm, resolve
 from higpt_kit.tasks.practice import Practice
 from higpt_kit.tasks.questions import Questions
 from higpt_kit.tensors import best_device
-from higpt_kit.training.loop import pace
 
 
 class TwoHops(Writer):
@@ -83,7 +83,11 @@ class Clock(TrainerCallback):
     def on_step_begin(self, args: Any, *_: Any, optimizer: Any, **__: Any) -> None:
         if self.limit:
             for group in optimizer.param_groups:
-                group["lr"] = args.learning_rate * pace(int(time.monotonic() - self.began), int(self.limit), 0.05)
+                group["initial_lr"] = args.learning_rate
+            # The schedule runs over seconds in place of steps. Making it sets the rate.
+            seconds = int(self.limit)
+            elapsed = int(time.monotonic() - self.began)
+            get_cosine_schedule_with_warmup(optimizer, math.ceil(0.05 * seconds) + 1, seconds + 1, last_epoch=elapsed)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **__: Any) -> None:
         self.ended = time.monotonic()

@@ -16,7 +16,6 @@ from scipy import sparse
 from torch import nn
 
 from higpt_kit import read_graph
-from higpt_kit.classic.fitting import fit
 from higpt_kit.classic.hops import normalised
 from higpt_kit.classic.nodes.inputs import Inputs
 from higpt_kit.classic.nodes.networks import Stem, features_of
@@ -27,6 +26,7 @@ from higpt_kit.classic.sparse import Pattern
 from higpt_kit.config import load_settings
 from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.graph.store import TEST
+from higpt_kit.training.fitting import Fitted, fit, gradient_step
 
 RUNS: dict[str, tuple[str, list[str]]] = {name: (name, []) for name in VARIANTS} | {
     "scalegnn, 2 hops": ("scalegnn", ["scalegnn.hops=2"]),
@@ -50,19 +50,16 @@ def plain_gcn(inputs: Inputs, layers: int) -> tuple[float, float]:
             h = spread.times(layer(h.relu()))
         return h
 
-    def step() -> float:
-        model.train().zero_grad()
-        loss = nn.functional.cross_entropy(forward()[problem.asked[0]], y[problem.asked[0]])
-        loss.backward()
-        optimizer.step()
-        return loss.item()
+    def loss() -> torch.Tensor:
+        model.train()
+        return nn.functional.cross_entropy(forward()[problem.asked[0]], y[problem.asked[0]])
 
-    def validate() -> tuple[float, float]:
+    def validate(fitted: Fitted) -> None:
         model.eval()
         right = (forward().argmax(dim=1) == y).numpy()
-        return right[problem.asked[1]].mean(), right[problem.asked[TEST]].mean()
+        fitted.keep_if_best(right[problem.asked[1]].mean(), right[problem.asked[TEST]].mean())
 
-    fitted = fit(step, validate, 200, 5, 100, math.inf)
+    fitted = fit(gradient_step(loss, optimizer), range(200), validate, 5, patience=100)
     return fitted.kept, fitted.score
 
 

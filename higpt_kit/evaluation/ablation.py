@@ -7,13 +7,13 @@ import numpy as np
 
 from higpt_kit.arrays import Row, generator, groups_of
 from higpt_kit.errors import InputError
+from higpt_kit.evaluation.metapath import metapath_scores
 from higpt_kit.evaluation.predictions import Clean, Sheet, sit
 from higpt_kit.evaluation.protocol import Line
 from higpt_kit.evaluation.rows import figures_of
 from higpt_kit.graph.relations import Relation, RelationTable
 from higpt_kit.graph.store import Graph
 from higpt_kit.graph.text import words
-from higpt_kit.models.controls.metapath import metapath_scores
 from higpt_kit.models.model import Engines
 
 Change = Callable[[Graph], Graph]

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-_CODE = 32
-_BLOCK = 32
+_CODE = 32  # the width of an edge type's code
+_BLOCK = 32  # messages
 
 
 class Hypernetwork(nn.Module):
@@ -12,24 +12,27 @@ class Hypernetwork(nn.Module):
 
     def __init__(self, text_width: int, hidden: int, rank: int) -> None:
         super().__init__()
-        self.hidden, self.rank = hidden, rank
+        self.hidden = hidden
+        self.rank = rank
         self.code = nn.Sequential(nn.LayerNorm(text_width), nn.Linear(text_width, 2 * _CODE), nn.Tanh())
-        self.down, self.up = nn.Linear(_CODE, hidden * rank), nn.Linear(_CODE, hidden * rank)
+        self.down = nn.Linear(_CODE, hidden * rank)
+        self.up = nn.Linear(_CODE, hidden * rank)
         self.key = nn.Linear(_CODE, hidden)
         nn.init.zeros_(self.up.weight)
         nn.init.zeros_(self.up.bias)
 
     def forward(self, descriptions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """From [relations, text width] to U, V and keys for [2 × relations] edge types: each forwards, then backwards."""
+        """From [relations, text width] to U, V and keys for each relation forwards, then backwards."""
         code = self.code(descriptions).view(-1, _CODE)
         down = self.down(code).view(-1, self.hidden, self.rank) * self.hidden**-0.5
-        return down, self.up(code).view(-1, self.rank, self.hidden) * self.rank**-0.5, self.key(code)
+        up = self.up(code).view(-1, self.rank, self.hidden) * self.rank**-0.5
+        return down, up, self.key(code)
 
 
 def low_rank(x: Tensor, edge_type: Tensor, down: Tensor, up: Tensor) -> Tensor:
     """`x[i] @ down[edge_type[i]] @ up[edge_type[i]]` for x [messages, hidden].
 
-    Messages are laid out in blocks that share an edge type, so two batched products do it whatever the number of edge types.
+    Messages are laid out in blocks that share an edge type, so two batched products serve all the edge types.
     """
     counts = torch.bincount(edge_type, minlength=len(down))
     blocks = (counts + _BLOCK - 1) // _BLOCK

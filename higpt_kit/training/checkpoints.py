@@ -3,15 +3,16 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
 from higpt_kit.errors import InputError
 from higpt_kit.files import atomic
+
+Weights = dict[str, Tensor]
+Moments = dict[str, Weights]  # by parameter, then kind
 
 
 @dataclass
@@ -20,12 +21,10 @@ class State:
     seconds: float = 0.0
     history: list[dict[str, float]] = field(default_factory=list)
     best_loss: dict[str, float] = field(default_factory=dict)  # by the prefix of the parameters that it judges
-    best: dict[str, Tensor] = field(default_factory=dict)
+    best: Weights = field(default_factory=dict)
 
 
-def save_checkpoint(
-    path: Path, state: State, parameters: dict[str, Tensor], moments: dict[str, dict[str, Tensor]]
-) -> None:
+def save_checkpoint(path: Path, state: State, parameters: Weights, moments: Moments) -> None:
     tensors = {f"weight/{name}": value for name, value in parameters.items()}
     tensors |= {f"best/{name}": value for name, value in state.best.items()}
     tensors |= {f"{kind}/{name}": value for name, found in moments.items() for kind, value in found.items()}
@@ -35,13 +34,12 @@ def save_checkpoint(
         scratch.write_bytes(save(packed, {"state": json.dumps(facts)}))
 
 
-def load_checkpoint(path: Path) -> tuple[State, dict[str, Tensor], dict[str, dict[str, Tensor]]]:
-    """The state, the parameters by name, and each parameter's optimiser moments."""
-    groups: dict[str, dict[str, torch.Tensor]] = {"weight": {}, "best": {}}
-    moments: dict[str, dict[str, Tensor]] = {}
+def load_checkpoint(path: Path) -> tuple[State, Weights, Moments]:
+    groups: dict[str, Weights] = {"weight": {}, "best": {}}
+    moments: Moments = {}
     try:
         with safe_open(path, "pt") as file:
-            facts: dict[str, Any] = json.loads(file.metadata()["state"])
+            facts = json.loads(file.metadata()["state"])
             for key in file.keys():  # noqa: SIM118  (not a dict)
                 kind, _, name = key.partition("/")
                 if kind in groups:
@@ -49,7 +47,6 @@ def load_checkpoint(path: Path) -> tuple[State, dict[str, Tensor], dict[str, dic
                 else:
                     moments.setdefault(name, {})[kind] = file.get_tensor(key)
     except SafetensorError as error:
-        raise InputError(
-            f"{path} is damaged ({error}). Delete it, and the same command will redo that stage."
-        ) from None
+        advice = "Delete it, and the same command will redo that stage."
+        raise InputError(f"{path} is damaged ({error}). {advice}") from None
     return State(**facts, best=groups["best"]), groups["weight"], moments

@@ -9,10 +9,11 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-Weights = dict[str, Tensor]
-Moments = dict[str, dict[str, Tensor]]  # by parameter, then kind
+from higpt_kit.training.checkpoints import Moments, Weights
 
 _MAX_NORM = 1.0
+_BETAS = (0.9, 0.98)
+_MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 @torch.no_grad()
@@ -30,8 +31,9 @@ class Updater:
                 by_rate.setdefault(rate(name), {})[name] = value
         self.module: Any = module
         self.parameters = {name: value for group in by_rate.values() for name, value in group.items()}
-        groups = [{"params": list(group.values()), "peak": peak} for peak, group in by_rate.items()]
-        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        # No step moves a weight until there is a scheduler.
+        groups = [{"params": list(group.values()), "lr": 0.0, "initial_lr": peak} for peak, group in by_rate.items()]
+        self.optimizer = torch.optim.AdamW(groups, betas=_BETAS, fused=True)
 
     def share(self, accelerator: Accelerator) -> None:
         if accelerator.num_processes > 1:
@@ -42,16 +44,19 @@ class Updater:
         with nullcontext() if last else getattr(self.module, "no_sync", nullcontext)():
             losses = self._losses(batch, weight)
             sum(losses.values(), torch.zeros(())).backward()
-        return {name: loss.detach() for name, loss in losses.items()}
+        return losses
 
     def _losses(self, batch: Any, weight: float) -> dict[str, Tensor]:
         if not self.module.training:
             self.module.train()
         return {name: weight * loss for name, loss in self.module(batch).items()}
 
-    def pace(self, share: float) -> None:
-        for group in self.optimizer.param_groups:
-            group["lr"] = share * group["peak"]
+    def scheduler(self, warmup: float, steps: int, done: int) -> torch.optim.lr_scheduler.LRScheduler:
+        """Linear warm-up, then cosine decay. It starts one step in, so that no step has a learning rate of 0."""
+        from transformers import get_cosine_schedule_with_warmup
+
+        rising = math.ceil(warmup * steps)
+        return get_cosine_schedule_with_warmup(self.optimizer, rising + 1, steps + 1, last_epoch=done)
 
     def step(self) -> bool:
         """Whether the gradient was finite."""
@@ -75,20 +80,20 @@ class ShardedUpdater(Updater):
     """
 
     def share(self, accelerator: Accelerator) -> None:
-        settings = accelerator.state.deepspeed_plugin.deepspeed_config
-        settings |= {
-            "train_micro_batch_size_per_gpu": 1,
-            "gradient_accumulation_steps": 1,
-            "gradient_clipping": _MAX_NORM,
-        }
-        settings |= {"train_batch_size": accelerator.num_processes, "zero_force_ds_cpu_optimizer": False}
+        accelerator.state.deepspeed_plugin.deepspeed_config.update(
+            train_batch_size=accelerator.num_processes,
+            train_micro_batch_size_per_gpu=1,
+            gradient_accumulation_steps=1,
+            gradient_clipping=_MAX_NORM,
+            zero_force_ds_cpu_optimizer=False,
+        )
         self.module = accelerator.prepare(self.module, self.optimizer)[0]
 
     def backward(self, batch: Any, weight: float, last: bool) -> dict[str, Tensor]:
         self.module.set_gradient_accumulation_boundary(last)
         losses = self._losses(batch, weight)
         self.module.backward(torch.stack(list(losses.values())).sum())
-        return {name: loss.detach() for name, loss in losses.items()}
+        return losses
 
     def step(self) -> bool:
         self.module.step()
@@ -99,8 +104,7 @@ class ShardedUpdater(Updater):
 
         step = next(iter(self.optimizer.state.values()))["step"]
         moments = {
-            name: {kind: safe_get_full_optimizer_state(value, kind) for kind in ("exp_avg", "exp_avg_sq")}
-            | {"step": step.clone()}
+            name: {kind: safe_get_full_optimizer_state(value, kind) for kind in _MOMENTS} | {"step": step.clone()}
             for name, value in self.parameters.items()
         }
         return {name: safe_get_full_fp32_param(value) for name, value in self.parameters.items()}, moments
@@ -113,7 +117,7 @@ class ShardedUpdater(Updater):
             safe_set_full_fp32_param(value, weights[name].to(value.device))
         idle_step()
         for name, value in self.parameters.items():
-            for kind in ("exp_avg", "exp_avg_sq"):
+            for kind in _MOMENTS:
                 safe_set_full_optimizer_state(value, moments[name][kind].to(value.device), kind)
         for own in self.optimizer.state.values():
             own["step"].copy_(next(iter(moments.values()))["step"])

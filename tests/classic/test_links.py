@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from higpt_kit import Embeddings, InputError, embed, read_graph
-from higpt_kit.classic.fitting import Fitted
 from higpt_kit.classic.links.baselines import resource_allocation
 from higpt_kit.classic.links.holdout import hold_out
 from higpt_kit.classic.links.scoring import retrieval, sampled_recall
 from higpt_kit.classic.links.xgcn import XGCN
 from higpt_kit.config.classic import XGCNSettings
 from higpt_kit.graph.store import Nodes
+from higpt_kit.training.fitting import Fitted
 from tests.helpers import communities, plain_graph, write_graph
 
 QUICK = {"hidden": 64, "width": 16, "epochs": 40, "learning_rate": 0.01}

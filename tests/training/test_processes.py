@@ -25,7 +25,12 @@ def launch(quick, folder, config=None, precision="no", *settings, stop=""):
     (notes := folder / f"notes{stop}").mkdir()
     # One thread everywhere: Adam turns the rounding in a gradient that should be zero into whole steps.
     environment = {"NOTES": str(notes), "STOP_AT": stop, "HIGPT_CACHE": str(folder / "cache"), "OMP_NUM_THREADS": "1"}
-    environment |= {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo", "DS_ACCELERATOR": "cpu"}
+    environment |= {
+        "PYTHON_CPU_COUNT": "1",
+        "CUDA_VISIBLE_DEVICES": "",
+        "GLOO_SOCKET_IFNAME": "lo",
+        "DS_ACCELERATOR": "cpu",
+    }
     environment |= {"ACCELERATE_USE_CPU": "true"} if config == "multi_gpu" else {}
     environment |= {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}  # for ninja
     launcher = (

@@ -25,7 +25,7 @@ def watch(owner, name, note):
     setattr(owner, name, watched)
 
 
-def stop(_, stage, __, ___, step):
+def stop(_, stage, __, step):
     if stage.name == "tune":
         if str(step) == os.environ.get("STOP_AT"):
             raise SystemExit(0)

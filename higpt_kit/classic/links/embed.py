@@ -14,7 +14,6 @@ from scipy import sparse
 from torch import Tensor
 
 from higpt_kit.arrays import Array
-from higpt_kit.classic.fitting import FINISHED, Fitted
 from higpt_kit.classic.hops import simple_adjacency
 from higpt_kit.classic.links.baselines import TableModel, popularity, resource_allocation
 from higpt_kit.classic.links.embeddings import Embeddings
@@ -29,6 +28,7 @@ from higpt_kit.errors import InputError
 from higpt_kit.graph.store import Graph
 from higpt_kit.progress import log
 from higpt_kit.tasks import metrics
+from higpt_kit.training.fitting import FINISHED, Fitted
 from higpt_kit.yamlfile import keywords
 
 Row = dict[str, Any]

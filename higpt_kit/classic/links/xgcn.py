@@ -11,13 +11,13 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from higpt_kit.arrays import generator, rank_in_group
-from higpt_kit.classic.fitting import Fitted
 from higpt_kit.classic.hops import normalised
 from higpt_kit.classic.links.holdout import Links
 from higpt_kit.classic.links.training import batches_an_epoch, fit_links
 from higpt_kit.classic.sparse import Pattern
 from higpt_kit.config.classic import XGCNSettings
 from higpt_kit.tensors import best_device
+from higpt_kit.training.fitting import Fitted
 
 _STALL = 3  # epochs
 _WALKS, _WALK_LENGTH, _RESTART = 100, 8, 0.3

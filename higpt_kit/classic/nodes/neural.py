@@ -2,39 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
-import numpy as np
 import torch
 from torch.nn import functional
 
 from higpt_kit.arrays import Array
-from higpt_kit.classic.fitting import Fitted, fit
 from higpt_kit.classic.nodes.inputs import Inputs
 from higpt_kit.classic.nodes.networks import HEADS, NETWORKS, Network, Stem
 from higpt_kit.classic.nodes.scalegnn import ScaleGNN
 from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.graph.store import TEST, TRAIN, VALID
 from higpt_kit.tensors import best_device
+from higpt_kit.training.fitting import Fitted, fit, gradient_step
 
 _VALIDATE_EVERY = 5
 
 
 def grid(kind: str, settings: BaselineSettings) -> Iterator[dict[str, Any]]:
     """The quickest learners first, as the budget may end early."""
-    own, space = (
-        settings.scalegnn,
-        dict[str, Sequence[Any]](learning_rate=settings.learning_rates, dropout=settings.dropouts),
-    )
+    space: dict[str, Sequence[Any]] = {
+        "learning_rate": settings.learning_rates,
+        "dropout": settings.dropouts,
+        "scaler": settings.scalers,
+    }
     if kind not in NETWORKS:
-        space = {
-            "learning_rate": (own.learning_rate, 10 * own.learning_rate),
-            "dropout": (own.dropout, own.dropout / 5),
-        }
-    space["scaler"] = settings.scalers
-    if kind not in NETWORKS:
+        own = settings.scalegnn
+        space["learning_rate"] = own.learning_rate, 10 * own.learning_rate
+        space["dropout"] = own.dropout, own.dropout / 5
         space["weight_decay"] = own.weight_decay, 100 * own.weight_decay
     return (dict(zip(space, point, strict=True)) for point in product(*space.values()))
 
@@ -75,27 +71,22 @@ def fit_network(kind: str, nfa: bool, inputs: Inputs, chosen: dict[str, Any], de
     ]
     y = problem.y[problem.asked[TRAIN]]
     centre, spread = (0, 1) if problem.classes else (y.mean(), y.std())
-    wanted = torch.as_tensor(
-        y if problem.classes else ((y - centre) / spread).astype(np.float32)[:, None], device=device
-    )
+    wanted = torch.as_tensor(y if problem.classes else ((y - centre) / spread).astype("f")[:, None], device=device)
 
-    def step() -> float:
-        scores, penalty = model.train()(*given[TRAIN])
-        loss = (functional.cross_entropy if problem.classes else functional.mse_loss)(scores, wanted) + penalty
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        return loss.item()
+    def loss() -> torch.Tensor:
+        outputs, penalty = model.train()(*given[TRAIN])
+        return (functional.cross_entropy if problem.classes else functional.mse_loss)(outputs, wanted) + penalty
 
     @torch.no_grad()
     def predict(side: int) -> Array:
         return model.eval()(*given[side])[0].cpu().double().numpy() * spread + centre
 
-    def validate() -> tuple[float, Any]:
-        return problem.validate(predict(VALID), settings.metric), deepcopy(model.state_dict())
+    def validate(fitted: Fitted) -> None:
+        fitted.keep_if_best(problem.validate(predict(VALID), settings.metric), deepcopy(model.state_dict()))
 
-    fitted = fit(step, validate, steps, _VALIDATE_EVERY, settings.patience, deadline)
-    if fitted.kept is None:
-        return fitted
-    model.load_state_dict(fitted.kept)
-    return replace(fitted, kept=predict(TEST))
+    step = gradient_step(loss, optimizer)
+    fitted = fit(step, range(steps), validate, _VALIDATE_EVERY, patience=settings.patience, deadline=deadline)
+    if fitted.kept is not None:
+        model.load_state_dict(fitted.kept)
+        fitted.kept = predict(TEST)
+    return fitted

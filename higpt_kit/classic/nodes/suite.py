@@ -12,7 +12,6 @@ import psutil
 import torch
 
 from higpt_kit.arrays import Array
-from higpt_kit.classic.fitting import DIVERGED, FINISHED, Fitted
 from higpt_kit.classic.nodes.inputs import Inputs
 from higpt_kit.classic.nodes.networks import NETWORKS
 from higpt_kit.classic.nodes.neural import bytes_needed, fit_network, grid
@@ -21,6 +20,7 @@ from higpt_kit.classic.nodes.trees import SPACE, TREES, fit_trees
 from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.progress import log
+from higpt_kit.training.fitting import DIVERGED, FINISHED, Fitted
 
 NFA = "+nfa"
 OUT_OF_MEMORY = "over the memory budget"

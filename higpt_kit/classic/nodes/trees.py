@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from higpt_kit.arrays import Array
-from higpt_kit.classic.fitting import CUT_SHORT, FINISHED, Fitted
 from higpt_kit.classic.nodes.inputs import Inputs
 from higpt_kit.graph.store import TEST, TRAIN, VALID
+from higpt_kit.training.fitting import CUT_SHORT, FINISHED, Fitted
 
 # Each setting's first value, and the range that is searched on a log scale.
 SPACE: dict[str, tuple[Any, Any, Any]] = {
