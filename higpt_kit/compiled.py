@@ -5,13 +5,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
 from scipy import sparse
-
-Result = TypeVar("Result")
 
 # Python threads share the work, as Numba's own pool would change PyTorch's thread count.
 kernel: Any = partial(numba.njit, cache=True, nogil=True)
@@ -36,19 +34,5 @@ def grown(values: np.ndarray, needed: int) -> np.ndarray:
     return longer
 
 
-@kernel()
-def _add_rows(matrix: tuple[np.ndarray, ...], x: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
-    starts, columns, weights = matrix
-    for row in range(start, stop):
-        total = out[row]
-        for entry in range(starts[row], starts[row + 1]):
-            weight, added = weights[entry], x[columns[entry]]
-            for place in range(len(total)):
-                total[place] += weight * added[place]
-
-
 def product(matrix: sparse.csr_array, x: np.ndarray) -> np.ndarray:
-    """`matrix @ x` in float32, on every core. SciPy uses one, and PyTorch wants sorted entries without repeats."""
-    out, parts = np.zeros((matrix.shape[0], x.shape[1]), np.float32), (matrix.indptr, matrix.indices, matrix.data)
-    in_parallel(partial(_add_rows, parts, np.ascontiguousarray(x, np.float32), out), len(out))
-    return out
+    return matrix @ np.asarray(x, np.float32)

@@ -22,7 +22,7 @@ from higpt_kit.classic.nodes.networks import Stem, features_of
 from higpt_kit.classic.nodes.problem import pose
 from higpt_kit.classic.nodes.scalegnn import VARIANTS
 from higpt_kit.classic.nodes.suite import search
-from higpt_kit.classic.sparse import Pattern
+from higpt_kit.classic.sparse import SparseMatrix
 from higpt_kit.config import load_settings
 from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.graph.store import TEST
@@ -38,7 +38,7 @@ RUNS: dict[str, tuple[str, list[str]]] = {name: (name, []) for name in VARIANTS}
 def plain_gcn(inputs: Inputs, layers: int) -> tuple[float, float]:
     problem, device, raw = inputs.problem, torch.device("cpu"), inputs.matrices(False, "standard")[0]
     x, y = features_of(raw / raw.sum(axis=1, keepdims=True).clip(1), device), torch.as_tensor(problem.y)
-    spread = Pattern(normalised(inputs.views[0].adjacency + sparse.eye_array(len(raw)), symmetric=True), device)
+    spread = SparseMatrix(normalised(inputs.views[0].adjacency + sparse.eye_array(len(raw)), symmetric=True), device)
     torch.manual_seed(inputs.settings.seed)
     widths = [raw.shape[1], *[64] * (layers - 1), len(problem.classes)]
     model = nn.ModuleList(Stem(*pair, 0.5) for pair in pairwise(widths))

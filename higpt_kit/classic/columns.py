@@ -17,6 +17,10 @@ from higpt_kit.errors import InputError, suggest
 from higpt_kit.graph.store import Nodes
 
 OTHER = "(other)"
+SNIFFED = 2000  # distinct cells that decide a column's kind
+_SNIFFED_ROWS = 100_000
+_QUANTILES = 1000
+_MAX_DEVIATIONS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +44,8 @@ class Category:
         place[kept] = np.arange(len(kept))
         return Category([self.values[index] for index in kept] + others, place[self.code])
 
-    def cells(self) -> pa.Array:
-        return pa.array(self.values, pa.string()).take(pa.array(self.code, mask=self.code < 0))
+    def cells(self, missing: str | None = "") -> pa.ChunkedArray:
+        return pa.chunked_array([pa.array([missing, *self.values], pa.string()).take(self.code + 1)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +74,7 @@ def read_column(nodes: Nodes, name: str, cells: pa.ChunkedArray, categorical: bo
     cells = cells.cast(pa.string())
     table = replace(Table(Path("nodes"), {}) if nodes.origin is None else nodes.origin, columns={name: cells})
     filled = cells.filter(pc.not_equal(cells, ""))
-    kind = None if categorical else looks_like(pc.unique(filled[:100_000])[:2000].to_pylist())
+    kind = None if categorical else looks_like(pc.unique(filled[:_SNIFFED_ROWS])[:SNIFFED].to_pylist())
     if kind:
         try:
             return read_numbers(table, name) if kind == "number" else read_times(table, name).values
@@ -90,11 +94,8 @@ def columns_of(nodes: Nodes, categorical: Sequence[str] = (), without: str | Non
     for name in categorical:
         if name not in nodes.features:
             raise InputError(f"categorical: the nodes have no column {name!r}. {suggest(name, nodes.features)}")
-    read = {
-        name: read_column(nodes, name, cells, name in categorical)
-        for name, cells in nodes.features.items()
-        if name != without
-    }
+    features = {name: cells for name, cells in nodes.features.items() if name != without}
+    read = {name: read_column(nodes, name, cells, name in categorical) for name, cells in features.items()}
     numeric = {name: each for name, each in read.items() if not isinstance(each, Category)}
     numbers = np.stack(list(numeric.values()), axis=1) if numeric else np.zeros((len(nodes), 0), np.float32)
     return Columns(list(numeric), numbers, {name: each for name, each in read.items() if isinstance(each, Category)})
@@ -106,25 +107,26 @@ class Scaler:
     def __init__(self, fitted: Columns, method: str) -> None:
         from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
-        numbers, missing = fitted.numbers, np.isnan(fitted.numbers)
+        numbers = fitted.numbers
+        missing = np.isnan(fitted.numbers)
         varies = np.fmin.reduce(numbers, axis=0) < np.fmax.reduce(numbers, axis=0)
         flags = ((numbers == 0) | (numbers == 1) | missing).all(axis=0)
-        self.flags, self.scaled, self.gaps = varies & flags, varies & ~flags, missing.any(axis=0) & ~missing.all(axis=0)
-        quantiles = QuantileTransformer(
-            n_quantiles=min(len(numbers), 1000), output_distribution="normal", random_state=0
-        )
-        self.scaler = quantiles if method == "quantile" else StandardScaler()
+        self.flags = varies & flags
+        self.scaled = varies & ~flags
+        self.gaps = missing.any(axis=0) & ~missing.all(axis=0)
+        quantiles = QuantileTransformer(n_quantiles=min(len(numbers), _QUANTILES), output_distribution="normal")
+        self.scaler = quantiles.set_params(random_state=0) if method == "quantile" else StandardScaler()
         if self.scaled.any():
             self.scaler.fit(numbers[:, self.scaled])
-        self.names = [
-            f"{fitted.names[index]}{suffix}"
-            for chosen, suffix in ((self.scaled, ""), (self.flags, ""), (self.gaps, " missing"))
-            for index in np.flatnonzero(chosen)
-        ] + [f"{name}={value}" for name, each in fitted.categories.items() for value in each.values]
+        names = np.array(fitted.names, object)
+        self.names = [*names[self.scaled], *names[self.flags], *(names[self.gaps] + " missing")]
+        self.names += [f"{name}={value}" for name, each in fitted.categories.items() for value in each.values]
 
     def __call__(self, columns: Columns) -> Array:
         """[nodes, names]. A missing number becomes the usual one, and gets a flag."""
-        numbers, scaled = columns.numbers, columns.numbers[:, self.scaled]
-        parts = [self.scaler.transform(scaled).clip(-10, 10) if self.scaled.any() else scaled, numbers[:, self.flags]]
-        parts += [np.isnan(numbers[:, self.gaps]), *(each.one_hot().toarray() for each in columns.categories.values())]
+        scaled = columns.numbers[:, self.scaled]
+        if self.scaled.any():
+            scaled = self.scaler.transform(scaled).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        parts = [scaled, columns.numbers[:, self.flags], np.isnan(columns.numbers[:, self.gaps])]
+        parts += [each.one_hot().toarray() for each in columns.categories.values()]
         return np.nan_to_num(np.hstack(parts, dtype=np.float32), copy=False)

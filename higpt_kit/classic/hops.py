@@ -8,7 +8,8 @@ from higpt_kit.compiled import grown, in_parallel, kernel
 from higpt_kit.errors import InputError
 
 MAX_ENTRIES = 500_000_000  # in all the hops together
-_WORK, _LEAST_WORK = 2_000_000_000, 2_000  # edges read for a capped hop: over all nodes, and at least for each
+_WORK = 2_000_000_000  # edges read for a capped hop, over all nodes
+_LEAST_WORK = 2_000  # and at least for each
 
 
 def simple_adjacency(size: int, source: Array, target: Array) -> sparse.csr_array:
@@ -46,47 +47,53 @@ def pure_hops(
 
     def search(start: int, stop: int) -> tuple[Array, Array]:
         room = MAX_ENTRIES * (stop - start) // max(len(asked), 1)
-        return _rings(adjacency.indptr, adjacency.indices, asked[start:stop], depth, cap or size, work, room)
+        return rings(adjacency.indptr, adjacency.indices, asked[start:stop], depth, cap or size, work, room)
 
     counts, found = (np.concatenate(part) for part in zip(*in_parallel(search, len(asked)), strict=True))
-    if (counts < 0).any():
+    if len(counts) < len(asked) * depth:
         raise InputError(f"{depth} hops reach over {MAX_ENTRIES:,} pairs of nodes. Set a lower cap, or fewer hops.")
     starts = np.append(0, np.cumsum(counts))
-    rings = sparse.csr_array((np.ones(len(found), np.float32), found, starts), shape=(len(counts), size))
-    return [rings[hop::depth].sorted_indices() for hop in range(depth)]
+    stacked = sparse.csr_array((np.ones(len(found), np.float32), found, starts), shape=(len(counts), size))
+    return [stacked[hop::depth].sorted_indices() for hop in range(depth)]
 
 
 @kernel()
-def _rings(
-    starts: Array, others: Array, nodes: Array, depth: int, cap: int, work: int, room: int
-) -> tuple[Array, Array]:
-    """How many nodes each (node, hop) keeps, and those nodes. A count of -1 says that `room` ran out."""
-    seen_by, queue = np.full(len(starts) - 1, -1, np.int32), np.empty(len(starts) - 1, np.int32)
-    counts, found, used = np.zeros(len(nodes) * depth, np.int64), np.empty(1024, np.int32), 0
+def rings(starts: Array, others: Array, nodes: Array, depth: int, cap: int, work: int, room: int) -> tuple:
+    """How many nodes each (node, hop) keeps, and those nodes. It stops short once it has found over `room`."""
+    seen_by = np.full(len(starts) - 1, -1, np.int32)
+    queue = np.empty(len(starts) - 1, np.int32)
+    counts = np.zeros(len(nodes) * depth, np.int64)
+    found = np.empty(1024, np.int32)
+    used = 0
     for number, node in enumerate(nodes):
-        seen_by[node], queue[0], first, last, draw = number, node, 0, 1, node + 1
+        if used > room:
+            return counts[: number * depth], found[:used]
+        seen_by[node] = number
+        queue[0] = node
+        first, last = 0, 1  # the last hop's place in the queue
+        draw = node + 1
         for hop in range(depth):
-            end, read = last, 0
+            end = last
+            read = 0
             for at in range(first, last):
-                begin, degree = starts[queue[at]], starts[queue[at] + 1] - starts[queue[at]]
-                for entry in range(begin, begin + degree, 1 if hop == 0 else 1 + degree // (work + 1)):
+                begin, stop = starts[queue[at]], starts[queue[at] + 1]
+                for entry in range(begin, stop, 1 if hop == 0 else 1 + (stop - begin) // (work + 1)):
                     read += 1
                     if seen_by[others[entry]] != number:
-                        seen_by[others[entry]], queue[end] = number, others[entry]
+                        seen_by[others[entry]] = number
+                        queue[end] = others[entry]
                         end += 1
                 if read > work:
                     break
-            first, last, kept = last, end, min(cap, end - last)
+            first, last = last, end
+            kept = min(cap, last - first)
             found = grown(found, used + kept)
             for at in range(first, first + kept):
-                if last - first > cap:  # a partial shuffle
+                if last - first > cap:  # a partial shuffle, by the MINSTD generator
                     draw = draw * 48271 % 2147483647
                     other = at + draw % (last - at)
                     queue[at], queue[other] = queue[other], queue[at]
                 found[used] = queue[at]
                 used += 1
             counts[number * depth + hop] = kept
-        if used > room:
-            counts[0] = -1
-            break
     return counts, found[:used]

@@ -1,6 +1,5 @@
 """Neighbourhood feature aggregation (GraphLand, Bazhenov et al. 2025). Labels are never aggregated."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -26,10 +25,14 @@ _FAR_CAP = 200  # beyond the first hop, unless `cap` says otherwise
 @kernel()
 def _summarise(starts: Array, others: Array, numbers: Array, out: Array, first: int, last: int) -> None:
     width = numbers.shape[1]
-    total, count = np.empty(width), np.empty(width, np.int32)
-    high, low = np.empty(width, numbers.dtype), np.empty(width, numbers.dtype)
+    total = np.empty(width)
+    count = np.empty(width, np.int32)
+    high = np.empty(width, numbers.dtype)
+    low = np.empty(width, numbers.dtype)
     for node in range(first, last):
-        total[:], count[:], high[:], low[:] = 0, 0, -np.inf, np.inf
+        total[:] = count[:] = 0
+        high[:] = -np.inf
+        low[:] = np.inf
         for entry in range(starts[node], starts[node + 1]):
             row = numbers[others[entry]]
             for column in range(width):
@@ -47,7 +50,8 @@ def _summarise(starts: Array, others: Array, numbers: Array, out: Array, first: 
 
 def summarise(neighbours: sparse.csr_array, numbers: Array) -> Array:
     """[rows, columns, 3]: the mean, maximum and minimum over each row's neighbours that have a value."""
-    numbers, out = np.ascontiguousarray(numbers), np.empty((neighbours.shape[0], numbers.shape[1], 3), numbers.dtype)
+    numbers = np.ascontiguousarray(numbers)
+    out = np.empty((neighbours.shape[0], numbers.shape[1], 3), numbers.dtype)
     in_parallel(lambda *rows: _summarise(neighbours.indptr, neighbours.indices, numbers, out, *rows), len(out))
     return out
 
@@ -68,7 +72,8 @@ def aggregates(columns: Columns, edges: Edges, relations: list[str], settings: N
     if settings.by_relation:
         parts |= {f"{relations[index]}:": edges[rows] for index, rows in groups_of(edges.relation)}
     width = 3 * len(columns.names) + sum(len(each.values) for each in columns.categories.values())
-    if size * (width := width * len(parts) * settings.hops) > MAX_CELLS:
+    width *= len(parts) * settings.hops
+    if size * width > MAX_CELLS:
         raise InputError(
             f"{size:,} nodes with {width:,} aggregated columns pass the limit of {MAX_CELLS:,} cells. "
             f"Use fewer hops, columns or categories, or one block for all relations."
@@ -87,15 +92,16 @@ def aggregates(columns: Columns, edges: Edges, relations: list[str], settings: N
 
 
 def nfa_table(graph: Graph, settings: NFASettings) -> pd.DataFrame:
-    nodes, own = graph.nodes, columns_of(graph.nodes, settings.categorical)
+    nodes = graph.nodes
+    own = columns_of(graph.nodes, settings.categorical)
     if not nodes.features and not settings.degree:
         raise InputError(f"{graph.name} has no feature columns to aggregate. Add columns to its nodes.")
     blocks = aggregates(own.commonest(settings.categories), graph.edges, list(graph.relation_index), settings)
     texts = {"id": nodes.ids, "type": pd.Categorical.from_codes(nodes.type, nodes.types)}
-    texts |= {name: each.cells().to_pandas() for name, each in own.categories.items()}
+    texts |= {name: each.cells(None).to_pandas() for name, each in own.categories.items()}
     numbers = (pd.DataFrame(part, columns=names, copy=False) for names, part in [(own.names, own.numbers), *blocks])
     table = pd.concat([pd.DataFrame(texts), *numbers], axis=1)
-    if twice := [name for name, count in Counter(table.columns).items() if count > 1]:
+    if len(twice := table.columns[table.columns.duplicated()]):
         raise InputError(f"{graph.name} has a column {twice[0]!r}, and an aggregate takes that name. Rename it.")
     return table
 

@@ -1,6 +1,8 @@
-"""Products with a fixed sparse pattern, whose gradients never become dense."""
+"""Products with a sparse matrix, whose gradients never become dense.
 
-import warnings
+PyG multiplies by fixed values. For learnt ones it would hold a vector for each entry, so those gradients are ours.
+"""
+
 from functools import cached_property
 from typing import Any
 
@@ -8,72 +10,61 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
+from torch_geometric import EdgeIndex
 
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
-
-class Pattern:
+class SparseMatrix:
     def __init__(self, matrix: sparse.csr_array, device: torch.device) -> None:
-        self.matrix, self.device = matrix, device
-        self.starts, self.columns = (
-            torch.as_tensor(part.astype(np.int32), device=device) for part in (matrix.indptr, matrix.indices)
-        )
+        entries = torch.as_tensor(np.array(matrix.tocoo().coords, np.int32), device=device)
+        self.index = EdgeIndex(entries, sparse_size=matrix.shape, sort_order="row")
+        self.rows, self.columns = entries
+        self.starts = self.index.get_indptr()
         self.values = torch.as_tensor(matrix.data, device=device)
-
-    @cached_property
-    def rows(self) -> Tensor:
-        return torch.repeat_interleave(self.starts.diff().long())
-
-    @cached_property
-    def _turned(self) -> tuple[Pattern, Tensor]:
-        """The transpose, whose values are the places of its entries here; and its own values."""
-        matrix = self.matrix
-        places = sparse.csr_array((np.arange(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)
-        turned = Pattern(places.T.tocsr(), self.device)
-        return turned, self.values[turned.values]
-
-    def _with(self, values: Tensor) -> Tensor:
-        return torch.sparse_csr_tensor(self.starts, self.columns, values, self.matrix.shape, check_invariants=False)
-
-    def _product(self, values: Tensor, x: Tensor, transposed: bool = False) -> Tensor:
-        if not transposed:
-            return self._with(values.contiguous()) @ x.contiguous()
-        turned, own = self._turned
-        return turned._product(own if values.data_ptr() == self.values.data_ptr() else values[turned.values], x)
-
-    def _sampled(self, left: Tensor, right: Tensor) -> Tensor:
-        return torch.sparse.sampled_addmm(self._with(torch.zeros_like(self.values)), left, right.T).values()
 
     def times(self, x: Tensor, values: Tensor | None = None) -> Tensor:
         """The matrix, or its pattern with other `values` [entries], times x [columns, width]."""
-        return _Times.apply(self, self.values if values is None else values, x)
+        if values is not None and values.requires_grad:
+            return _Times.apply(self, values, x)
+        return self.index.matmul(x, self.values if values is None else values)
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """[entries]: `left[row] · right[column]`."""
         return _Dots.apply(self, left, right)
 
+    @cached_property
+    def _transposed(self) -> tuple[EdgeIndex, Tensor]:
+        return self.index.flip(0).sort_by("row")
+
+    def _transposed_times(self, x: Tensor, values: Tensor) -> Tensor:
+        index, order = self._transposed
+        return index.matmul(x, values[order])
+
+    def _sampled(self, left: Tensor, right: Tensor) -> Tensor:
+        zeros = self.index.to_sparse_csr(torch.zeros_like(self.values))
+        return torch.sparse.sampled_addmm(zeros, left, right.T).values().clone()
+
 
 class _Times(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, pattern: Pattern, values: Tensor, x: Tensor) -> Tensor:
-        ctx.pattern = pattern
-        ctx.save_for_backward(values, x if ctx.needs_input_grad[1] else None)
-        return pattern._product(values, x)
+    def forward(ctx: Any, matrix: SparseMatrix, values: Tensor, x: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        ctx.save_for_backward(values, x)
+        return matrix.times(x, values.detach())
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (values, x), pattern = ctx.saved_tensors, ctx.pattern
-        return None, None if x is None else pattern._sampled(grad, x), pattern._product(values, grad, True)
+        values, x = ctx.saved_tensors
+        return None, ctx.matrix._sampled(grad, x), ctx.matrix._transposed_times(grad, values)
 
 
 class _Dots(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
-        ctx.pattern = pattern
+    def forward(ctx: Any, matrix: SparseMatrix, left: Tensor, right: Tensor) -> Tensor:
+        ctx.matrix = matrix
         ctx.save_for_backward(left, right)
-        return pattern._sampled(left, right).clone()
+        return matrix._sampled(left, right)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         left, right = ctx.saved_tensors
-        return None, ctx.pattern._product(grad, right), ctx.pattern._product(grad, left, True)
+        return None, ctx.matrix.times(right, grad.contiguous()), ctx.matrix._transposed_times(left, grad)

@@ -42,7 +42,8 @@ def run_nfa(args: Namespace) -> None:
 
 
 def run_baselines(args: Namespace) -> None:
-    settings, name = _settings(BaselineSettings, args), Path(args.graph).resolve().name.partition(".")[0]
+    settings = _settings(BaselineSettings, args)
+    name = Path(args.graph).resolve().name.partition(".")[0]
     folders = (Path("runs") / f"{name}-baselines{f'-{number}' * (number > 1)}" for number in count(1))
     require_new(out := args.out or next(folder for folder in folders if not folder.exists()))
     if args.masks < 0:

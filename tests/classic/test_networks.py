@@ -1,28 +1,44 @@
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 
 from higpt_kit.classic.hops import simple_adjacency
-from higpt_kit.classic.nodes.attention import attend, attend_by_products
+from higpt_kit.classic.nodes.attention import attend
+from higpt_kit.classic.nodes.networks import Block
 from higpt_kit.classic.nodes.scalegnn import ScaleGNN
-from higpt_kit.classic.sparse import Pattern
+from higpt_kit.classic.sparse import SparseMatrix
 from higpt_kit.config.classic import ScaleSettings
 from tests.helpers import communities
 
 CPU = torch.device("cpu")
 
 
-@pytest.mark.parametrize("function", [attend, attend_by_products])
-@pytest.mark.parametrize("slope", [1.0, 0.2])
-def test_attention_and_its_gradient_match_dense_attention(function, slope):
-    torch.manual_seed(0)
-    adjacency = simple_adjacency(31, *communities(30, degree=2).T)  # the last node is isolated
-    inputs = [torch.randn(2, 31, width, requires_grad=True) for width in (3, 3, 5)]
-    linked = torch.as_tensor(adjacency.toarray())
-    scores = torch.nn.functional.leaky_relu(inputs[0] @ inputs[1].mT, slope).masked_fill(linked == 0, -1e9)
-    wanted, found = (scores.softmax(dim=2) * linked) @ inputs[2], function(Pattern(adjacency, CPU), *inputs, slope)
+def assert_same_with_gradients(found, wanted, inputs):
     torch.testing.assert_close(found, wanted)
-    torch.testing.assert_close(*(torch.autograd.grad(out.sin().sum(), inputs) for out in (found, wanted)))
+    gradients = (torch.autograd.grad(out.sin().sum(), inputs, materialize_grads=True) for out in (found, wanted))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["gat", "graph_transformer"])
+def test_fused_attention_and_its_gradient_match_pyg(kind):
+    torch.manual_seed(0)
+    adjacency = SparseMatrix(simple_adjacency(31, *communities(30, degree=2).T), CPU)  # the last node is isolated
+    conv = Block(kind, 12, 0).conv
+    x = torch.randn(31, 12, requires_grad=True)
+    wanted = conv(x, adjacency.index.as_tensor().long())
+    assert_same_with_gradients(attend(conv, x, adjacency), wanted, [x, *conv.parameters()])
+
+
+@pytest.mark.parametrize("density", [0, 0.3])
+def test_sparse_products_and_their_gradients_match_dense_ones(density):
+    torch.manual_seed(0)
+    pattern = sparse.random_array((7, 11), density=density, format="csr", dtype=np.float32, rng=0)
+    matrix = SparseMatrix(pattern, CPU)
+    inputs = left, right, x = [torch.randn(size, 3, requires_grad=True) for size in (7, 11, 11)]
+    dense = torch.as_tensor(pattern.toarray())
+    assert_same_with_gradients(matrix.times(x), dense @ x, [x])
+    assert_same_with_gradients(matrix.times(x, matrix.dots(left, right)), (left @ right.T * (dense > 0)) @ x, inputs)
 
 
 def scalegnn(variant):

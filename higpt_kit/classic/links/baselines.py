@@ -8,8 +8,11 @@ from higpt_kit.arrays import Array
 from higpt_kit.classic.hops import normalised
 from higpt_kit.classic.links.holdout import Links
 from higpt_kit.classic.links.scoring import Scorer, Scores
-from higpt_kit.classic.sparse import Pattern
+from higpt_kit.classic.sparse import SparseMatrix
 from higpt_kit.tensors import best_device
+
+_LIGHT_LAYERS = 3
+_SAGE_LAYERS = 2
 
 
 def popularity(links: sparse.csr_array) -> Scorer:
@@ -23,7 +26,7 @@ def resource_allocation(links: Links, across_types: bool = False) -> Scorer:
     walk = normalised(links.train)
 
     def among(items: Array) -> Scores:
-        last = Pattern(walk.T.tocsr()[items], torch.device("cpu"))
+        last = SparseMatrix(walk.T.tocsr()[items], torch.device("cpu"))
 
         def score(sources: Array) -> Tensor:
             near = links.train[sources] @ walk if across_types else links.train[sources]
@@ -42,8 +45,8 @@ class TableModel(nn.Module):
     def __init__(self, links: Links, width: int, light: bool) -> None:
         super().__init__()
         self.table = nn.Parameter(0.1 * torch.randn(len(links.is_item), width))
-        self.layers = nn.ModuleList(() if light else (nn.Linear(2 * width, width) for _ in range(2)))
-        self.spread = Pattern(normalised(links.train, symmetric=light), best_device())
+        self.layers = nn.ModuleList(() if light else (nn.Linear(2 * width, width) for _ in range(_SAGE_LAYERS)))
+        self.spread = SparseMatrix(normalised(links.train, symmetric=light), best_device())
         self.to(best_device())
 
     def forward(self, nodes: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -52,7 +55,7 @@ class TableModel(nn.Module):
             x = x.tanh() if number else x
             x = layer(torch.cat([x, self.spread.times(x)], dim=1))
         if not self.layers:
-            for _ in range(3):
+            for _ in range(_LIGHT_LAYERS):
                 x = self.table + self.spread.times(x)
-            x = x / 4
+            x = x / (_LIGHT_LAYERS + 1)
         return (x, self.table) if nodes is None else (x.index_select(0, nodes), self.table.index_select(0, nodes))

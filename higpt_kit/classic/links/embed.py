@@ -13,7 +13,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from higpt_kit.arrays import Array
+from higpt_kit.arrays import Array, Row
 from higpt_kit.classic.hops import simple_adjacency
 from higpt_kit.classic.links.baselines import TableModel, popularity, resource_allocation
 from higpt_kit.classic.links.embeddings import Embeddings
@@ -28,10 +28,8 @@ from higpt_kit.errors import InputError
 from higpt_kit.graph.store import Graph
 from higpt_kit.progress import log
 from higpt_kit.tasks import metrics
-from higpt_kit.training.fitting import FINISHED, Fitted
+from higpt_kit.training.fitting import Fitted
 from higpt_kit.yamlfile import keywords
-
-Row = dict[str, Any]
 
 _NOTED_RELATIONS = 10
 
@@ -63,9 +61,8 @@ class _Evaluation:
         about = {"line": "seen", "task": "rank", "relation": self.relation.name, "system": system}
         for (negatives, metric), parts in found.items():
             values = np.concatenate(parts)
-            yield (
-                about | {"metric": metric, "negatives": negatives} | metrics.measured(metrics.mean(values), len(values))
-            )
+            measured = metrics.measured(metrics.mean(values), len(values))
+            yield about | {"metric": metric, "negatives": negatives} | measured
 
 
 def _evaluations(graph: Graph, links: Links, known: sparse.csr_array, settings: EmbedSettings) -> list[_Evaluation]:
@@ -103,16 +100,15 @@ def _cost(system: str, began: float, fitted: Fitted) -> Row:
     return {"system": system, "seconds": round(time.monotonic() - began, 2), "status": fitted.status} | trained
 
 
-def _baseline(
-    name: str, links: Links, evaluation: _Evaluation, settings: EmbedSettings, seconds: float
-) -> tuple[Row, list[Row]]:
+def _baseline(name: str, links: Links, evaluation: _Evaluation, seconds: float) -> tuple[Row, list[Row]]:
     """Its cost and its rows. One that trains gets `seconds`."""
+    settings = evaluation.settings
     began = time.monotonic()
     if name in ("popularity", "resource_allocation"):
         across_types = not evaluation.relation.type_pairs.diagonal().any()
         scorer = popularity(evaluation.train) if name == "popularity" else resource_allocation(links, across_types)
         rows = list(evaluation.rows(name, scorer))
-        return _cost(name, began, Fitted(status=FINISHED)), rows
+        return _cost(name, began, Fitted()), rows
     torch.manual_seed(settings.seed)
     model = TableModel(links, settings.width, light=name == "lightgcn")
     unbounded = settings.model_copy(update={"epochs": 10**9})
@@ -142,7 +138,7 @@ def embed_graph(graph: Graph, settings: EmbedSettings) -> Embeddings:
         other_rows += evaluation.rows("popularity", popularity(evaluation.train))
     for name in settings.baselines:
         log.info("Measuring %s", name)
-        cost, own = _baseline(name, links, default, settings, systems[0]["seconds"])
+        cost, own = _baseline(name, links, default, systems[0]["seconds"])
         systems.append(cost)
         rows += own
     report = {

@@ -22,7 +22,9 @@ from higpt_kit.files import atomic, read_text, require_new, write_json
 from higpt_kit.graph.store import Nodes
 
 FORMAT = 2  # format 1 holds no relations
-VECTORS, NODES, REPORT = "embeddings.safetensors", "nodes.parquet", "report.json"
+VECTORS = "embeddings.safetensors"
+NODES = "nodes.parquet"
+REPORT = "report.json"
 _SOURCES_A_PART = 20_000
 
 
@@ -37,12 +39,8 @@ class Embeddings:
 
     def save(self, folder: str | Path) -> None:
         require_new(Path(folder))
-        arrays = {
-            "vectors": self.vectors,
-            "is_item": self.is_item,
-            "starts": self.known.indptr,
-            "links": self.known.indices,
-        }
+        arrays = {"vectors": self.vectors, "is_item": self.is_item}
+        arrays |= {"starts": self.known.indptr, "links": self.known.indices}
         for index, relation in enumerate(self.relations):
             arrays[f"type_pairs.{index}"] = relation.type_pairs
             if relation.form is not None:
@@ -58,18 +56,19 @@ class Embeddings:
     def load(cls, folder: str | Path) -> Self:
         folder = Path(folder).expanduser()
         try:
-            arrays, listed = load_file(folder / VECTORS), pd.read_parquet(folder / NODES)
+            arrays = load_file(folder / VECTORS)
+            listed = pd.read_parquet(folder / NODES)
             report = json.loads(read_text(folder / REPORT))
         except (OSError, ValueError, SafetensorError) as error:
-            raise InputError(
-                f"{folder} holds no whole embeddings ({error}). Give the --out of `higpt embed`."
-            ) from None
+            advice = "Give the --out of `higpt embed`."
+            raise InputError(f"{folder} holds no whole embeddings ({error}). {advice}") from None
         if report.pop("format", FORMAT) > FORMAT:
             raise InputError(f"{folder} is from a newer higpt-kit. Upgrade to open it.")
-        size, kinds, links = len(listed), listed["type"].cat, arrays["links"]
-        nodes = Nodes(
-            listed["id"].tolist(), tuple(kinds.categories), kinds.codes.to_numpy(), [""] * size, np.full(size, np.nan)
-        )
+        size = len(listed)
+        kinds = listed["type"].cat
+        undated = np.full(size, np.nan)
+        nodes = Nodes(listed["id"].tolist(), tuple(kinds.categories), kinds.codes.to_numpy(), [""] * size, undated)
+        links = arrays["links"]
         known = sparse.csr_array((np.ones(len(links), np.float32), links, arrays["starts"]), shape=(size, size))
         relations = tuple(
             LinkRelation(name, arrays[f"type_pairs.{index}"], arrays.get(f"form.{index}"))
@@ -117,27 +116,17 @@ class Embeddings:
         """What `recommend` gives, in parts, for rows of `vectors`."""
         if k < 1:
             raise InputError(f"k is {k}. Ask for at least one recommendation.")
-        ids = np.array(self.nodes.ids, dtype=object)
-        kinds = np.array(self.nodes.types, dtype=object)
+        keys = pd.DataFrame({"type": np.array(self.nodes.types, object)[self.nodes.type], "id": self.nodes.ids})
         for along, own in self._assigned(sources, relation):
             scorer = along.scorer(torch.as_tensor(self.vectors))
             for chosen, items in along.candidates(self.nodes, own):
                 for start in range(0, len(chosen), _SOURCES_A_PART):
                     top, scores = top_items(scorer, chosen[start : start + _SOURCES_A_PART], items, self.known, k)
                     row, rank = np.nonzero(top >= 0)
-                    source = chosen[start + row]
-                    item = top[row, rank]
-                    yield pd.DataFrame(
-                        {
-                            "type": kinds[self.nodes.type[source]],
-                            "id": ids[source],
-                            "rank": rank + 1,
-                            "target_type": kinds[self.nodes.type[item]],
-                            "target_id": ids[item],
-                            "score": scores[row, rank].astype(float).round(5),
-                            "relation": along.name,
-                        }
-                    )
+                    asked = keys.take(chosen[start + row]).assign(rank=rank + 1).reset_index(drop=True)
+                    offered = keys.take(top[row, rank]).add_prefix("target_").reset_index(drop=True)
+                    score = scores[row, rank].astype(float).round(5)
+                    yield asked.join(offered).assign(score=score, relation=along.name)
 
     def recommend(self, nodes: Iterable[Known] | None = None, k: int = 10, relation: str | None = None) -> pd.DataFrame:
         """The `k` best new links along a relation, by default the one that the report measures, for some nodes or

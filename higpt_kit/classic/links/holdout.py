@@ -12,10 +12,13 @@ from higpt_kit.arrays import Array, generator
 from higpt_kit.classic.hops import simple_adjacency
 from higpt_kit.classic.links.relations import link_matrix, relations_of
 from higpt_kit.errors import InputError
-from higpt_kit.graph.store import TEST, VALID, Edges, Graph
+from higpt_kit.graph.store import TEST, VALID, Graph
 
 _KEEPS_MORE_THAN = 3
 _VALIDATION_SOURCES = 2000
+_HELD_OUT_ONE_IN = 10  # links, at most
+
+Pool = tuple[sparse.csr_array, int]  # training links, and how many to draw
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +48,8 @@ class Links:
 def items_of(graph: Graph) -> Array:
     """[nodes]: the targets' types, if no edge starts at any of them; else every node."""
     kind = graph.nodes.type
-    sources, targets = (
-        np.bincount(kind[end], minlength=len(graph.nodes.types)) > 0 for end in (graph.edges.source, graph.edges.target)
-    )
-    return np.ones(len(kind), bool) if (sources & targets).any() else targets[kind]
+    is_item = np.isin(kind, kind[graph.edges.target])
+    return is_item | is_item[graph.edges.source].any()
 
 
 def rows_of(matrix: sparse.csr_array, sources: Array) -> sparse.csr_array:
@@ -56,12 +57,8 @@ def rows_of(matrix: sparse.csr_array, sources: Array) -> sparse.csr_array:
     return link_matrix(matrix.shape[0], sources, sources) @ matrix
 
 
-def _draw(
-    train: sparse.csr_array, pools: Iterable[tuple[sparse.csr_array, int]], rng: np.random.Generator
-) -> sparse.csr_array:
-    """From each pool of training links, one link from each of up to so many sources, such that both ends keep more
-    than three.
-    """
+def _draw(train: sparse.csr_array, pools: Iterable[Pool], rng: np.random.Generator) -> sparse.csr_array:
+    """From each pool, one link from each of its sources at most, such that both ends keep more than three."""
     spare = np.diff(train.indptr) - _KEEPS_MORE_THAN - 1  # the links that each node can still lose
     can_lose = spare > 0
     taken: set[tuple[int, int]] = set()
@@ -81,11 +78,11 @@ def _draw(
     return link_matrix(len(spare), *np.array(list(taken), np.int64).reshape(-1, 2).T)
 
 
-def _pools(graph: Graph, train: sparse.csr_array, side: int, most: int) -> Iterator[tuple[sparse.csr_array, int]]:
+def _pools(graph: Graph, train: sparse.csr_array, side: int, most: int) -> Iterator[Pool]:
     """Test links run along a relation, and each relation gives its share. Validation takes all links as one, as
     training does.
     """
-    most = max(min(most, train.nnz // 20), 1)
+    most = max(min(most, train.nnz // 2 // _HELD_OUT_ONE_IN), 1)
     if side == VALID:
         is_item = items_of(graph)
         yield rows_of(train, np.flatnonzero(is_item.all() | ~is_item)), most
@@ -99,9 +96,12 @@ def hold_out(graph: Graph, seed: int, questions: int) -> Links:
     """Edges marked `valid` or `test` are held out as such; a part with no such edge is drawn. With `questions` at
     0, no test edge is drawn.
     """
-    edges, size, is_item = graph.edges, len(graph.nodes), items_of(graph)
-    shown: Edges = edges[~np.isin(edges.split, (VALID, TEST))]
-    train, parts = simple_adjacency(size, shown.source, shown.target), {}
+    edges = graph.edges
+    size = len(graph.nodes)
+    is_item = items_of(graph)
+    shown = edges[~np.isin(edges.split, (VALID, TEST))]
+    train = simple_adjacency(size, shown.source, shown.target)
+    parts = {}
     for side, most in ((TEST, questions), (VALID, _VALIDATION_SOURCES)):
         marked = edges[(edges.split == side) & (edges.source != edges.target)]
         part = link_matrix(size, marked.source, marked.target)
@@ -119,7 +119,6 @@ def hold_out(graph: Graph, seed: int, questions: int) -> Links:
     sources = generator(seed, "validation").permutation(np.flatnonzero(np.diff(parts[VALID].indptr)))
     valid = rows_of(parts[VALID], sources[:_VALIDATION_SOURCES])
     if not train.nnz or (questions and not test.nnz):
-        raise InputError(
-            f"{graph.name} has no {'test' if train.nnz else 'training'} link of its own. Check the splits."
-        )
+        lacking = "test" if train.nnz else "training"
+        raise InputError(f"{graph.name} has no {lacking} link of its own. Check the splits.")
     return Links(train.sorted_indices(), valid, test, is_item)

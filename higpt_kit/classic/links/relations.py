@@ -9,7 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from higpt_kit.arrays import Array
+from higpt_kit.arrays import Array, groups_of
 from higpt_kit.classic.links.scoring import Scorer, by_dot_product
 from higpt_kit.data.plain import LINK
 from higpt_kit.graph.store import Graph, Nodes
@@ -46,15 +46,12 @@ def link_matrix(size: int, source: Array, target: Array) -> sparse.csr_array:
 def relations_of(graph: Graph) -> Iterator[tuple[LinkRelation, sparse.csr_array]]:
     """Each relation that has edges, the largest first, with its links from source to target."""
     kind = graph.nodes.type
-    starts = np.append(0, np.cumsum(graph.edge_counts))
-    for index in np.argsort(-graph.edge_counts, kind="stable")[: np.count_nonzero(graph.edge_counts)]:
-        edges = graph.edges[graph.by_relation[starts[index] : starts[index + 1]]]
+    for index, rows in sorted(groups_of(graph.edges.relation), key=lambda group: -len(group[1])):
+        edges = graph.edges[rows]
         type_pairs = np.zeros((len(graph.nodes.types),) * 2, bool)
         type_pairs[kind[edges.source], kind[edges.target]] = True
         mirrored = edges[graph.symmetric[index] & type_pairs[kind[edges.target], kind[edges.source]]]
-        links = link_matrix(
-            len(kind), np.append(edges.source, mirrored.target), np.append(edges.target, mirrored.source)
-        )
+        links = link_matrix(len(kind), np.r_[edges.source, mirrored.target], np.r_[edges.target, mirrored.source])
         yield LinkRelation(graph.relations[index].name, type_pairs), links
 
 

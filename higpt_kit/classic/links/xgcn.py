@@ -14,13 +14,17 @@ from higpt_kit.arrays import generator, rank_in_group
 from higpt_kit.classic.hops import normalised
 from higpt_kit.classic.links.holdout import Links
 from higpt_kit.classic.links.training import batches_an_epoch, fit_links
-from higpt_kit.classic.sparse import Pattern
+from higpt_kit.classic.sparse import SparseMatrix
 from higpt_kit.config.classic import XGCNSettings
 from higpt_kit.tensors import best_device
 from higpt_kit.training.fitting import Fitted
 
 _STALL = 3  # epochs
-_WALKS, _WALK_LENGTH, _RESTART = 100, 8, 0.3
+_WALKS = 100  # from each node
+_WALK_LENGTH = 8
+_RESTART = 0.3
+_ROWS = 2048  # refined at once
+_STARTS = 4096  # walked from at once
 
 
 def _perceptron(*widths: int) -> nn.Sequential:
@@ -40,9 +44,12 @@ def _whitened(table: Tensor) -> Tensor:
 
 def top_pagerank(adjacency: sparse.csr_array, top: int, seed: int) -> sparse.csr_array:
     """Each node's `top` personalised PageRank scores, estimated by random walks, summing to 1."""
-    rng, degree, size, parts = generator(seed, "pagerank"), np.diff(adjacency.indptr), adjacency.shape[0], []
-    for first in range(0, size, 4096):
-        starts = np.arange(first, min(first + 4096, size))
+    rng = generator(seed, "pagerank")
+    degree = np.diff(adjacency.indptr)
+    size = adjacency.shape[0]
+    parts = []
+    for first in range(0, size, _STARTS):
+        starts = np.arange(first, min(first + _STARTS, size))
         visits = [np.repeat(starts[degree[starts] > 0], _WALKS)]
         for _ in range(_WALK_LENGTH):
             visits.append(adjacency.indices[adjacency.indptr[visits[-1]] + rng.integers(degree[visits[-1]])])
@@ -58,16 +65,20 @@ def top_pagerank(adjacency: sparse.csr_array, top: int, seed: int) -> sparse.csr
 class XGCN(nn.Module):
     def __init__(self, links: Links, settings: XGCNSettings, seed: int) -> None:
         super().__init__()
-        width, self.bipartite, device = settings.width, links.bipartite, best_device()
+        width = settings.width
+        self.bipartite = links.bipartite
+        device = best_device()
         self.refine = _perceptron(width, *[settings.hidden] * (1 if self.bipartite else 2), width)
         self.scale = None if self.bipartite else _perceptron(width, 32, 1)
         walks = settings.propagation == "pagerank"
         matrix = top_pagerank(links.train, settings.pagerank_top, seed) if walks else normalised(links.train, True)
-        self.spread, self.epoch = Pattern(matrix, device), batches_an_epoch(links, settings)
+        self.spread = SparseMatrix(matrix, device)
+        self.epoch = batches_an_epoch(links, settings)
         self.period = self.epoch * (settings.refresh_every or (5 if self.bipartite else 3))
         self.timed = (math.inf if self.bipartite else 10) if settings.refreshes is None else settings.refreshes
         self.refreshes = self.refreshed_at = 0
-        self.whitens, table = settings.whiten, torch.randn(matrix.shape[0], width).to(device)
+        self.whitens = settings.whiten
+        table = torch.randn(matrix.shape[0], width).to(device)
         for _ in range(settings.smoothing):
             table = _whitened(self.spread.times(table) + 0.1 * table)
         self._propagate(table)
@@ -81,7 +92,7 @@ class XGCN(nn.Module):
         return self.refine(rows) * (1 if self.scale is None else self.scale(rows).sigmoid())
 
     def forward(self, nodes: Tensor | None) -> tuple[Tensor, Tensor]:
-        out = torch.cat(list(map(self._refined, (self.table if nodes is None else self.table[nodes]).split(2048))))
+        out = torch.cat(list(map(self._refined, (self.table if nodes is None else self.table[nodes]).split(_ROWS))))
         return out, out
 
     @torch.no_grad()
@@ -95,7 +106,8 @@ class XGCN(nn.Module):
             self._propagate(fitted.kept)
         else:
             return
-        self.refreshes, self.refreshed_at = self.refreshes + 1, fitted.steps
+        self.refreshes = self.refreshes + 1
+        self.refreshed_at = fitted.steps
 
 
 def fit_xgcn(links: Links, settings: XGCNSettings, seed: int, deadline: float = math.inf) -> Fitted:

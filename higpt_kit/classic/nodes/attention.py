@@ -1,102 +1,98 @@
-"""Attention over neighbours. On a CPU it is one fused pass, which keeps a number an edge and head, not a vector."""
+"""PyG's attention layers. On a CPU a fused kernel runs them, which keeps a number an edge and head, not a vector."""
 
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch_geometric.nn import GATConv, TransformerConv
 
 from higpt_kit.arrays import Array
-from higpt_kit.classic.sparse import Pattern
+from higpt_kit.classic.sparse import SparseMatrix
 from higpt_kit.compiled import in_parallel, kernel
-from higpt_kit.tensors import segment_softmax
+
+_LEAST_LOGIT = np.float32(-40)  # below a node's greatest; a weight never reaches 0, so that it has a sign
 
 
-def attend(pattern: Pattern, query: Tensor, key: Tensor, value: Tensor, slope: float = 1.0) -> Tensor:
-    """[heads, nodes, width]: the neighbours' values under a softmax of `leaky_relu(query · key, slope)`."""
-    if query.device.type == "cpu":
-        return _Fused.apply(pattern, slope, query, key, value)
-    return attend_by_products(pattern, query, key, value, slope)
-
-
-def attend_by_products(pattern: Pattern, query: Tensor, key: Tensor, value: Tensor, slope: float) -> Tensor:
-    scores = (torch.nn.functional.leaky_relu(pattern.dots(*head), slope) for head in zip(query, key, strict=True))
-    weights = (segment_softmax(each, pattern.rows, query.shape[1]) for each in scores)
-    return torch.stack([pattern.times(*head) for head in zip(value, weights, strict=True)])
+def attend(conv: GATConv | TransformerConv, x: Tensor, adjacency: SparseMatrix) -> Tensor:
+    """`conv(x, edges)` on a symmetric adjacency matrix, for a layer with no loops, root weight or output bias."""
+    if x.device.type != "cpu":
+        return conv(x, adjacency.index.as_tensor().long())
+    heads = conv.heads, conv.out_channels
+    if isinstance(conv, GATConv):  # a sum of two terms, written as a dot product
+        value = conv.lin(x).unflatten(1, heads)
+        query = torch.nn.functional.pad((value * conv.att_dst).sum(dim=2, keepdim=True), (0, 1), value=1)
+        key = torch.nn.functional.pad((value * conv.att_src).sum(dim=2, keepdim=True), (1, 0), value=1)
+    else:
+        query, key, value = (layer(x).unflatten(1, heads) for layer in (conv.lin_query, conv.lin_key, conv.lin_value))
+        query = query * conv.out_channels**-0.5
+    by_head = (each.transpose(0, 1).contiguous() for each in (query, key, value))
+    return _Fused.apply(adjacency, getattr(conv, "negative_slope", 1.0), *by_head).transpose(0, 1).flatten(1)
 
 
 @kernel(fastmath=True)
-def _forward(
-    starts: Array, others: Array, slope: float, q: Array, k: Array, v: Array, weight: Array, out: Array
-) -> None:
-    """A weight is stored with the sign of its score, which the gradient of the leak needs."""
+def _forward(starts: Array, others: Array, slope: float, arrays: tuple[Array, ...]) -> None:
+    """A weight is stored with the sign of its logit, which the gradient of the leaky ReLU needs."""
+    q, k, v, weight, out = arrays
     for node in range(len(q)):
-        top, total, own, gathered = np.float32(-1e30), np.float32(0), q[node], out[node]
+        top = np.float32(-1e30)
         for entry in range(starts[node], starts[node + 1]):
-            score, other = np.float32(0), k[others[entry]]
-            for at in range(len(own)):
-                score += own[at] * other[at]
-            weight[entry] = score if score > 0 else slope * score
+            logit = np.float32(0)
+            for at in range(q.shape[1]):
+                logit += q[node, at] * k[others[entry], at]
+            weight[entry] = logit if logit > 0 else slope * logit
             top = max(top, weight[entry])
+        total = np.float32(0)
         for entry in range(starts[node], starts[node + 1]):
-            share = np.exp(max(weight[entry] - top, np.float32(-40)))
+            share = np.exp(max(weight[entry] - top, _LEAST_LOGIT))
             total += share
             weight[entry] = share if weight[entry] > 0 else -share
         for entry in range(starts[node], starts[node + 1]):
             weight[entry] /= total
-            share, other = abs(weight[entry]), v[others[entry]]
-            for at in range(len(other)):
-                gathered[at] += share * other[at]
+            share = abs(weight[entry])
+            for at in range(v.shape[1]):
+                out[node, at] += share * v[others[entry], at]
 
 
 @kernel(fastmath=True)
-def _backward(
-    starts: Array,
-    others: Array,
-    slope: float,
-    q: Array,
-    k: Array,
-    v: Array,
-    weight: Array,
-    mean: Array,
-    grad: Array,
-    dq: Array,
-    dk: Array,
-    dv: Array,
-) -> None:
+def _backward(starts: Array, others: Array, slope: float, arrays: tuple[Array, ...]) -> None:
+    q, k, v, weight, mean, grad, dq, dk, dv = arrays
     for node in range(len(q)):
-        own, wanted, moved = q[node], grad[node], dq[node]
         for entry in range(starts[node], starts[node + 1]):
-            share, gain, other = abs(weight[entry]), -mean[node], others[entry]
-            value, by_value, key, by_key = v[other], dv[other], k[other], dk[other]
-            for at in range(len(wanted)):
-                gain += wanted[at] * value[at]
-                by_value[at] += share * wanted[at]
+            other = others[entry]
+            share = abs(weight[entry])
+            gain = -mean[node]
+            for at in range(v.shape[1]):
+                gain += grad[node, at] * v[other, at]
+                dv[other, at] += share * grad[node, at]
             gain *= share if weight[entry] > 0 else slope * share
-            for at in range(len(own)):
-                moved[at] += gain * key[at]
-                by_key[at] += gain * own[at]
+            for at in range(q.shape[1]):
+                dq[node, at] += gain * k[other, at]
+                dk[other, at] += gain * q[node, at]
 
 
-def _by_head(work: Any, pattern: Pattern, slope: float, *tensors: Tensor) -> None:
-    arrays = [each.detach().numpy() for each in tensors]
-    graph = pattern.starts.numpy().view(np.uint32), pattern.columns.numpy().view(np.uint32), np.float32(slope)
-    in_parallel(lambda *heads: [work(*graph, *(a[head] for a in arrays)) for head in range(*heads)], len(arrays[0]))
+def _by_head(work: Any, adjacency: SparseMatrix, slope: float, *tensors: Tensor) -> None:
+    heads = list(zip(*(each.detach().numpy() for each in tensors), strict=True))
+    graph = adjacency.starts.numpy().view(np.uint32), adjacency.columns.numpy().view(np.uint32), np.float32(slope)
+    in_parallel(lambda start, stop: [work(*graph, arrays) for arrays in heads[start:stop]], len(heads))
 
 
 class _Fused(torch.autograd.Function):
+    """From queries, keys and values, each [heads, nodes, width]."""
+
     @staticmethod
-    def forward(ctx: Any, pattern: Pattern, slope: float, *given: Tensor) -> Tensor:
-        inputs = [each.contiguous() for each in given]
-        weight, out = torch.empty(len(given[0]), len(pattern.columns)), torch.zeros_like(inputs[2])
-        _by_head(_forward, pattern, slope, *inputs, weight, out)
-        ctx.pattern, ctx.slope = pattern, slope
+    def forward(ctx: Any, adjacency: SparseMatrix, slope: float, *inputs: Tensor) -> Tensor:
+        out = torch.zeros_like(inputs[2])
+        weight = torch.empty(len(out), len(adjacency.columns))
+        _by_head(_forward, adjacency, slope, *inputs, weight, out)
+        ctx.graph = adjacency, slope
         ctx.save_for_backward(*inputs, weight, out)
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         *inputs, weight, out = ctx.saved_tensors
-        grads, mean = [torch.zeros_like(each) for each in inputs], (grad * out).sum(dim=2).contiguous()
-        _by_head(_backward, ctx.pattern, ctx.slope, *inputs, weight, mean, grad.contiguous(), *grads)
+        grads = [torch.zeros_like(each) for each in inputs]
+        mean = (grad * out).sum(dim=2).contiguous()
+        _by_head(_backward, *ctx.graph, *inputs, weight, mean, grad.contiguous(), *grads)
         return None, None, *grads

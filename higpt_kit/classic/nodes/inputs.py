@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 from scipy import sparse
+from sklearn.decomposition import PCA
 
 from higpt_kit.arrays import Array
 from higpt_kit.classic.columns import Category, Columns, Scaler, columns_of
@@ -14,6 +15,8 @@ from higpt_kit.classic.nfa import aggregates
 from higpt_kit.classic.nodes.problem import Problem
 from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.graph.store import TEST, TRAIN, VALID, Edges, Graph
+
+_PCA_NODES = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,8 @@ class View:
 
 def arrival(graph: Graph) -> Array:
     """[nodes]: a node's time. An undated one comes with its earliest dated neighbour, or else last."""
-    time, edges = graph.nodes.time, graph.edges
+    time = graph.nodes.time
+    edges = graph.edges
     earliest = np.full(len(time), np.inf)
     for end, other in ((edges.source, edges.target), (edges.target, edges.source)):
         np.fmin.at(earliest, end, np.where(np.isnan(time[other]), np.nan, np.fmax(time[other], edges.time)))
@@ -37,20 +41,22 @@ def arrival(graph: Graph) -> Array:
 
 
 def _components(vectors: Array, fitted: Array, width: int) -> Array:
-    sample = vectors[fitted[:: len(fitted) // 50_000 + 1]].astype(np.float64)
-    centre = sample.mean(axis=0)
-    axes = np.linalg.eigh((sample - centre).T @ (sample - centre))[1][:, ::-1][:, : min(width, len(sample) - 1)]
-    return (vectors - centre.astype(np.float32)) @ axes.astype(np.float32)
+    sample = vectors[fitted[:: len(fitted) // _PCA_NODES + 1]]
+    pca = PCA(min(width, len(sample) - 1, sample.shape[1]), svd_solver="covariance_eigh")
+    return pca.fit(sample).transform(vectors)
 
 
 class Inputs:
     """Scalers, vocabularies and the text's main components are fitted on the nodes of the training view."""
 
     def __init__(self, problem: Problem, settings: BaselineSettings, text: Array | None = None) -> None:
-        self.problem, self.settings, graph = problem, settings, problem.graph
-        nodes, edges, limits, came = graph.nodes, graph.edges, [np.inf] * 3, np.zeros(len(graph.nodes))
+        self.problem = problem
+        self.settings = settings
+        nodes = problem.graph.nodes
+        edges = problem.graph.edges
+        limits = [np.inf] * 3
+        came = arrival(problem.graph) if problem.inductive else np.zeros(len(nodes))
         if problem.inductive:
-            came = arrival(graph)
             limits[:2] = (nodes.time[problem.part <= side].max() for side in (TRAIN, VALID))
         fitted = np.flatnonzero(came <= limits[TRAIN])
         columns = columns_of(nodes, settings.nfa.categorical, without=problem.target)
@@ -64,10 +70,8 @@ class Inputs:
         @cache
         def view(limit: float) -> View:
             present = came <= limit
-            own, place = (
-                edges[present[edges.source] & present[edges.target] & ~(edges.time > limit)],
-                present.cumsum() - 1,
-            )
+            own = edges[present[edges.source] & present[edges.target] & ~(edges.time > limit)]
+            place = present.cumsum() - 1
             chosen = np.flatnonzero(present)
             return View(chosen, replace(own, source=place[own.source], target=place[own.target]), columns[chosen])
 

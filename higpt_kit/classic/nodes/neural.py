@@ -17,7 +17,9 @@ from higpt_kit.graph.store import TEST, TRAIN, VALID
 from higpt_kit.tensors import best_device
 from higpt_kit.training.fitting import Fitted, fit, gradient_step
 
-_VALIDATE_EVERY = 5
+_VALIDATE_EVERY = 5  # steps
+_CPU_WIDTH = 64
+_GPU_WIDTH = 512
 
 
 def grid(kind: str, settings: BaselineSettings) -> Iterator[dict[str, Any]]:
@@ -36,23 +38,29 @@ def grid(kind: str, settings: BaselineSettings) -> Iterator[dict[str, Any]]:
 
 
 def _width(settings: BaselineSettings) -> int:
-    return settings.width or (64 if best_device().type == "cpu" else 512)
+    return settings.width or (_CPU_WIDTH if best_device().type == "cpu" else _GPU_WIDTH)
 
 
 def bytes_needed(kind: str, inputs: Inputs) -> float:
     """About what a step's activations take."""
-    settings, view = inputs.settings, inputs.views[TEST]
+    settings = inputs.settings
+    view = inputs.views[TEST]
     if kind not in NETWORKS:
         own = settings.scalegnn
         return 30 * len(view.nodes) * own.width + 60 * sum(map(len, inputs.rows)) * own.hops * own.cap
     nodes, entries = (max(map(len, inputs.rows)), 0) if kind == "resmlp" else (len(view.nodes), 2 * len(view.edges))
-    return settings.blocks * 4 * (14 * nodes * _width(settings) + HEADS * entries) + 50 * entries
+    by_pyg = kind in ("gat", "graph_transformer") and best_device().type != "cpu"  # it keeps 4 vectors an edge
+    each_entry = 4 * _width(settings) if by_pyg else HEADS
+    return settings.blocks * 4 * (14 * nodes * _width(settings) + each_entry * entries) + 50 * entries
 
 
 def fit_network(kind: str, nfa: bool, inputs: Inputs, chosen: dict[str, Any], deadline: float) -> Fitted:
     """What is kept is the test nodes' scores, at the step that validated best."""
-    problem, settings, device = inputs.problem, inputs.settings, best_device()
-    matrices, outputs = inputs.matrices(nfa, chosen["scaler"]), len(problem.classes) or 1
+    problem = inputs.problem
+    settings = inputs.settings
+    device = best_device()
+    matrices = inputs.matrices(nfa, chosen["scaler"])
+    outputs = len(problem.classes) or 1
     torch.manual_seed(settings.seed)
     model: Network | ScaleGNN
     if kind in NETWORKS:
@@ -60,15 +68,14 @@ def fit_network(kind: str, nfa: bool, inputs: Inputs, chosen: dict[str, Any], de
         steps = settings.steps
     else:
         own = settings.scalegnn.model_copy(update={"dropout": chosen["dropout"]})
-        model, steps = ScaleGNN(kind, matrices[0].shape[1], outputs, own), own.steps
+        model = ScaleGNN(kind, matrices[0].shape[1], outputs, own)
+        steps = own.steps
     stem = next(module for module in model.to(device).modules() if isinstance(module, Stem)).weight
     rest = [each for each in model.parameters() if each is not stem]
     groups = [{"params": [stem], "weight_decay": chosen.get("weight_decay", 0)}, {"params": rest}]
     optimizer = torch.optim.Adam(groups, chosen["learning_rate"], fused=True)
-    given = [
-        model.prepare(x, view.adjacency, rows, device)
-        for x, view, rows in zip(matrices, inputs.views, inputs.rows, strict=True)
-    ]
+    parts = zip(matrices, inputs.views, inputs.rows, strict=True)
+    given = [model.prepare(x, view.adjacency, rows, device) for x, view, rows in parts]
     y = problem.y[problem.asked[TRAIN]]
     centre, spread = (0, 1) if problem.classes else (y.mean(), y.std())
     wanted = torch.as_tensor(y if problem.classes else ((y - centre) / spread).astype("f")[:, None], device=device)

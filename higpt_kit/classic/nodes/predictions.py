@@ -38,15 +38,16 @@ def read_predictions(path: Path, problem: Problem) -> Outcome:
     table = read_table(path, ["id"], ["type", "prediction", "answer", "score", *problem.classes])
     classes = {name: canonical_label(name) for name in table.columns if canonical_label(name) in problem.classes}
     table = replace(table, columns={classes.get(name, name): cells for name, cells in table.columns.items()})
-    graph, asked = problem.graph, problem.asked[TEST]
+    graph = problem.graph
+    asked = problem.asked[TEST]
     nodes = nodes_in(table, graph.nodes, graph.name, graph.nodes.key(asked[0])[0])
     if (repeated := np.bincount(nodes, minlength=1)[nodes] > 1).any():
         table.refuse(repeated, "this node has more than one row. Keep one.")
     if len(missing := np.setdiff1d(asked, nodes)):
-        raise InputError(
-            f"{path} lacks {len(missing):,} test nodes, such as {graph.nodes.ids[missing[0]]!r}. Add them."
-        )
-    table, nodes = table[np.isin(nodes, asked)], nodes[np.isin(nodes, asked)]
+        example = graph.nodes.ids[missing[0]]
+        raise InputError(f"{path} lacks {len(missing):,} test nodes, such as {example!r}. Add them.")
+    table = table[np.isin(nodes, asked)]
+    nodes = nodes[np.isin(nodes, asked)]
     if np.isnan(scores := _scores(table, problem.classes)).any():
         table.refuse(np.isnan(scores).any(axis=1), "a number is missing. Fill it in.")
     return Outcome(path.name.partition(".")[0], scores[np.argsort(nodes)], None, "from a file")

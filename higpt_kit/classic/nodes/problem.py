@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from higpt_kit.arrays import Array, rank_in_group, uniform
-from higpt_kit.classic.columns import Category, read_column
+from higpt_kit.classic.columns import SNIFFED, Category, read_column
 from higpt_kit.config.classic import BaselineSettings
 from higpt_kit.data.cells import looks_like, read_labels
 from higpt_kit.data.tables import Table
@@ -45,8 +45,8 @@ class Problem:
             return {"r2": metrics.r2(scores[:, 0], y)}
         if len(self.classes) > 2:
             return {"accuracy": metrics.mean(metrics.credit(scores, y))}
-        odds = scores[:, 1] - scores[:, 0]
-        return {"ap": metrics.average_precision(odds, y == 1), "auc": metrics.auc(odds, y == 1)}
+        logits = scores[:, 1] - scores[:, 0]
+        return {"ap": metrics.average_precision(logits, y == 1), "auc": metrics.auc(logits, y == 1)}
 
     def validate(self, scores: Array, preferred: str) -> float:
         if not np.isfinite(scores).all():
@@ -68,14 +68,15 @@ class Problem:
 
 def _values(graph: Graph, settings: BaselineSettings) -> tuple[Array, Array | Category]:
     """Which nodes are asked about, and the target column."""
-    nodes, name = graph.nodes, settings.target
+    nodes = graph.nodes
+    name = settings.target
     if name == "label":
-        cells = pa.chunked_array([Category([label.name for label in graph.labels], graph.label).cells().fill_null("")])
+        cells = Category([label.name for label in graph.labels], graph.label).cells()
     elif (cells := nodes.features.get(name)) is None:
         raise InputError(f"target: {graph.name} has no column {name!r}. {suggest(name, ['label', *nodes.features])}")
     else:
         column = Table(Path("nodes"), {name: cells.cast(pa.string()).fill_null("")})
-        cells = pa.chunked_array([Category(*read_labels(column, name)).cells().fill_null("")])
+        cells = Category(*read_labels(column, name)).cells()
     category = read_column(nodes, name, cells, categorical=True)
     assert isinstance(category, Category)
     counts = np.bincount(nodes.type[category.code >= 0], minlength=len(nodes.types))
@@ -89,16 +90,12 @@ def _values(graph: Graph, settings: BaselineSettings) -> tuple[Array, Array | Ca
         )
     own = (nodes.type == kind) & (category.code >= 0)
     values = [category.values[index] for index in np.unique(category.code[own])]
-    quantities = looks_like(values[:2000]) == "number" and len(values) > 2 and name not in settings.nfa.categorical
+    quantities = looks_like(values[:SNIFFED]) == "number" and len(values) > 2 and name not in settings.nfa.categorical
     if name == "label":
         quantities &= len(values) > _FEW_VALUES or not all(value.lstrip("-").isdigit() for value in values)
     if settings.task == "classification" or (settings.task == "auto" and not quantities):
         return own, category
-    numbers = read_column(
-        nodes,
-        name,
-        pa.chunked_array([Category(category.values, np.where(own, category.code, -1)).cells().fill_null("")]),
-    )
+    numbers = read_column(nodes, name, Category(category.values, np.where(own, category.code, -1)).cells())
     if isinstance(numbers, Category):
         raise InputError(f"task=regression needs numbers, but {name} holds {values[0]!r}. Use task=classification.")
     return ~np.isnan(numbers), numbers
@@ -106,7 +103,8 @@ def _values(graph: Graph, settings: BaselineSettings) -> tuple[Array, Array | Ca
 
 def _stratified(strata: Array, draw: Array, cuts: tuple[float, float]) -> Array:
     """Each class is cut apart. Training gets its first member; from three members on, every part gets one."""
-    rank, size = rank_in_group(strata, draw), np.bincount(strata)[strata]
+    rank = rank_in_group(strata, draw)
+    size = np.bincount(strata)[strata]
     train = np.clip(np.round(cuts[0] * size), 1, np.maximum(size - 2, 1))
     valid = np.maximum(np.minimum(np.round(cuts[1] * size), size - 1), train + (size > 2))
     return (rank >= train).astype(np.int8) + (rank >= valid)
@@ -114,17 +112,20 @@ def _stratified(strata: Array, draw: Array, cuts: tuple[float, float]) -> Array:
 
 def pose(graph: Graph, settings: BaselineSettings) -> Problem:
     asked, column = _values(graph, settings)
-    y, classes, split = np.zeros(len(asked), np.int64), [], settings.split
+    y = np.zeros(len(asked), np.int64)
+    classes = []
+    split = settings.split
     if isinstance(column, Category):
         used, y[asked], counts = np.unique(column.code[asked], return_inverse=True, return_counts=True)
         if len(used) > MAX_CLASSES:
-            raise InputError(
-                f"{settings.target} has {len(used):,} classes; the limit is {MAX_CLASSES:,}. Merge rare ones."
-            )
+            limit = f"the limit is {MAX_CLASSES:,}"
+            raise InputError(f"{settings.target} has {len(used):,} classes; {limit}. Merge rare ones.")
         if len(used) == 2 and counts[1] > counts[0]:
-            used, y = used[::-1], 1 - y
+            used = used[::-1]
+            y = 1 - y
         classes = [column.values[index] for index in used]
-    part, time = np.full(len(asked), UNSET, np.int8), graph.nodes.time
+    part = np.full(len(asked), UNSET, np.int8)
+    time = graph.nodes.time
     if split == "given":
         part = split_labels(graph, asked, settings.seed)
     elif split in ("rl", "rh"):

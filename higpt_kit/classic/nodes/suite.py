@@ -23,6 +23,7 @@ from higpt_kit.progress import log
 from higpt_kit.training.fitting import DIVERGED, FINISHED, Fitted
 
 NFA = "+nfa"
+_GRAPH_SHARE = 3  # of the time, where a tabular model has 1
 OUT_OF_MEMORY = "over the memory budget"
 
 
@@ -75,34 +76,37 @@ def _free_bytes() -> float:
 
 
 def search(name: str, inputs: Inputs, seconds: float) -> Outcome:
-    began, settings, kind = time.monotonic(), inputs.settings, name.removesuffix(NFA)
+    began = time.monotonic()
+    settings = inputs.settings
+    kind = name.removesuffix(NFA)
     room = settings.memory * 1e9 if settings.memory else _free_bytes()
     if kind not in TREES and (needed := bytes_needed(kind, inputs)) > room:
         return Outcome(name, None, None, f"{OUT_OF_MEMORY}: it needs about {needed / 1e9:.2g} GB")
-    tried: list[tuple[dict[str, Any], Fitted]] = []
-    status, ends = DIVERGED, [began]
+    tried: list[tuple[dict[str, Any], Fitted, float]] = []  # with their seconds
+    status = DIVERGED
+    last = began
     try:
-        for trial in islice(_trials(kind, name != kind, inputs, began + seconds), settings.trials):
-            tried.append(trial)
-            ends.append(time.monotonic())
-            if (time.monotonic() - began) * (1 + 0.5 / len(tried)) > seconds:  # not even half of another would fit
+        for chosen, fitted in islice(_trials(kind, name != kind, inputs, began + seconds), settings.trials):
+            tried.append((chosen, fitted, time.monotonic() - last))
+            last = time.monotonic()
+            if (last - began) * (1 + 0.5 / len(tried)) > seconds:  # not even half of another would fit
                 break
     except MemoryError, torch.OutOfMemoryError:
         status = OUT_OF_MEMORY
-    taken = round(time.monotonic() - began, 2)
-    number = max(range(len(tried)), key=lambda number: tried[number][1].score, default=None)
-    if number is None or not math.isfinite(tried[number][1].score):
-        return Outcome(name, None, None, status, {"trials": len(tried), "search_seconds": taken})
-    chosen, best = tried[number]
-    details: dict[str, Any] = {"trials": len(tried), "search_seconds": taken, "validation": round(best.score, 4)}
-    details |= {"settings": chosen | {"steps": best.best_step}}
-    return Outcome(name, best.kept, round(ends[number + 1] - ends[number], 2), best.status, details)
+    details: dict[str, Any] = {"trials": len(tried), "search_seconds": round(time.monotonic() - began, 2)}
+    if not any(math.isfinite(fitted.score) for _, fitted, _ in tried):
+        return Outcome(name, None, None, status, details)
+    chosen, best, taken = max(tried, key=lambda trial: trial[1].score)
+    details |= {"validation": round(best.score, 4), "settings": chosen | {"steps": best.best_step}}
+    return Outcome(name, best.kept, round(taken, 2), best.status, details)
 
 
 def run_suite(inputs: Inputs) -> list[Outcome]:
-    """Time that a model leaves goes to those after it. A graph network's share is three times a tabular model's."""
-    names, end, outcomes = chosen_models(inputs.settings), time.monotonic() + inputs.settings.budget, []
-    shares = [1 if name.removesuffix(NFA) in (*TREES, NETWORKS[0]) else 3 for name in names]
+    """Time that a model leaves goes to those after it."""
+    names = chosen_models(inputs.settings)
+    end = time.monotonic() + inputs.settings.budget
+    outcomes = []
+    shares = [1 if name.removesuffix(NFA) in (*TREES, NETWORKS[0]) else _GRAPH_SHARE for name in names]
     for number, name in enumerate(names):
         if (left := end - time.monotonic()) <= 0:
             outcomes.append(Outcome(name, None, None, "not run: the time budget was spent"))

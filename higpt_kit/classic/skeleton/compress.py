@@ -30,6 +30,7 @@ from higpt_kit.yamlfile import keywords
 ROLES = ("target", "bridge", "affiliation", "folded", "dropped")
 NEAR = Relation(name="near_target", description="The source lies a few steps away from the target.")
 _WORD_COLUMNS = 512
+_CATEGORIES = 100  # of a column, that nodes are compared by
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +45,8 @@ class Skeleton:
         """A row for each original node and the node that now holds it. A node may be folded into several."""
         new, old = self.members.nonzero()
         dropped = np.flatnonzero(self.role == ROLES.index("dropped"))
-        new, old = (
-            pa.array(np.append(new, dropped * 0), mask=np.arange(len(new) + len(dropped)) >= len(new)),
-            np.append(old, dropped),
-        )
+        new = pa.concat_arrays([pa.array(new, pa.int64()), pa.nulls(len(dropped), pa.int64())])
+        old = np.append(old, dropped)
         columns = {}
         for prefix, nodes, rows in (("original_", self.original, old), ("", self.graph.nodes, new)):
             columns[f"{prefix}type"] = pa.array(nodes.types).take(pa.array(nodes.type).take(rows))
@@ -84,13 +83,12 @@ def _id_rank(nodes: Nodes) -> Array:
 def _features(nodes: Nodes, columns: Columns, is_target: Array) -> Callable[[Array], Array]:
     """The columns, if targets and background have two in common; else counts of the words in the text."""
     filled = np.isfinite(columns.numbers)
-    categories = [each.one_hot() for each in columns.commonest(100).categories.values()]
+    categories = [each.one_hot() for each in columns.commonest(_CATEGORIES).categories.values()]
     shared = (filled[is_target].any(axis=0) & filled[~is_target].any(axis=0)).sum()
     shared += sum(each.shape[1] for each in categories if each[is_target].nnz and each[~is_target].nnz)
-    if shared >= 2:
-        return lambda rows: np.hstack(
-            [np.nan_to_num(columns.numbers[rows]), *(each[rows].toarray() for each in categories)]
-        )
+
+    def numbers(rows: Array) -> Array:
+        return np.hstack([np.nan_to_num(columns.numbers[rows]), *(each[rows].toarray() for each in categories)])
 
     def words(rows: Array) -> Array:
         from sklearn.feature_extraction.text import HashingVectorizer
@@ -98,23 +96,26 @@ def _features(nodes: Nodes, columns: Columns, is_target: Array) -> Callable[[Arr
         counter = HashingVectorizer(n_features=_WORD_COLUMNS, stop_words="english", dtype=np.float32)
         return counter.transform([nodes.text[row] for row in rows.tolist()]).toarray()
 
-    return words
+    return numbers if shared >= 2 else words
 
 
 def _moved(edges: Edges, leader: Array) -> Edges:
     """Edges between the nodes that stand for their ends, but for those that merging made loops of."""
-    source, target = leader[edges.source], leader[edges.target]
+    source = leader[edges.source]
+    target = leader[edges.target]
     kept = (source >= 0) & (target >= 0) & ((source != target) | (edges.source == edges.target))
     return replace(edges[kept], source=source[kept], target=target[kept])
 
 
 def _weighed(edges: Edges, condenser: Condenser, leader: Array, stranded: Array) -> Edges:
     """The edges between a target and a group share its closeness; to a single node, that is 1 / distance."""
-    from_target, to_target = condenser.is_target[edges.source], condenser.is_target[edges.target]
+    from_target = condenser.is_target[edges.source]
+    to_target = condenser.is_target[edges.target]
     rows = np.flatnonzero(from_target != to_target)
     target, group = (np.where(side, edges.source, edges.target)[rows] for side in (from_target, to_target))
     _, pair, count = np.unique(target * len(leader) + group, return_inverse=True, return_counts=True)
-    closeness, weight = condenser.closeness(leader, target, group, stranded), edges.weight.copy()
+    closeness = condenser.closeness(leader, target, group, stranded)
+    weight = edges.weight.copy()
     weight[rows] = np.where(np.isnan(closeness), 1, closeness) / count[pair]
     return replace(edges, weight=weight)
 
@@ -127,23 +128,23 @@ def _shown(graph: Graph) -> Array:
 
 def skeleton_of(graph: Graph, is_target: Array, settings: SkeletonSettings, features: Array | None = None) -> Skeleton:
     """Held-out edges decide nothing: they follow their ends into the skeleton, unless it has such an edge already."""
-    nodes, shown, columns = graph.nodes, _shown(graph), columns_of(graph.nodes, settings.categorical)
-    adjacency, id_rank = (
-        simple_adjacency(len(nodes), graph.edges.source[shown], graph.edges.target[shown]),
-        _id_rank(nodes),
-    )
+    nodes = graph.nodes
+    shown = _shown(graph)
+    columns = columns_of(graph.nodes, settings.categorical)
+    adjacency = simple_adjacency(len(nodes), graph.edges.source[shown], graph.edges.target[shown])
+    id_rank = _id_rank(nodes)
     compared = _features(nodes, columns, is_target) if features is None else features.__getitem__
     fetched = fetch(adjacency, is_target, settings, compared, id_rank)
-    condenser, folds = Condenser(adjacency, is_target, fetched, settings), settings.strategy == "gamma"
+    condenser = Condenser(adjacency, is_target, fetched, settings)
+    folds = settings.strategy == "gamma"
     stranded = fetched.affiliations[:, :0] if folds else condenser.stranded()
     leader = condenser.groups(nodes.type, id_rank, stranded)
     kept = (leader >= 0)[graph.edges.source] & (leader >= 0)[graph.edges.target]
     edges = _moved(graph.edges[kept & shown], leader)
-    if stranded.size:
-        graph = graph if NEAR.name in graph.relation_index else replace(graph, relations=(*graph.relations, NEAR))
     if settings.strategy != "alpha":
         edges = _weighed(edges, condenser, leader, stranded)
     if stranded.size:
+        graph = graph if NEAR.name in graph.relation_index else replace(graph, relations=(*graph.relations, NEAR))
         near = Edges.of(leader[stranded[1]], np.full(stranded.shape[1], graph.relation_index[NEAR.name]), stranded[0])
         near = replace(near, weight=(1 / stranded[2]).astype(np.float32), split=np.full(len(near), TRAIN, np.int8))
         edges += near[~np.isin(graph.pair_keys(near.source, near.target), graph.pair_keys(edges.source, edges.target))]
@@ -152,26 +153,29 @@ def skeleton_of(graph: Graph, is_target: Array, settings: SkeletonSettings, feat
     false = _moved(graph.negatives, leader)
     false = false[~graph.with_edges(edges).holds(false.source, false.relation, false.target)]
 
-    leaders, old = np.unique(leader[leader >= 0]), np.flatnonzero(leader >= 0)
-    place, folded = np.searchsorted(leaders, np.arange(len(nodes))), fetched.affiliations[:2, : None if folds else 0]
+    leaders = np.unique(leader[leader >= 0])
+    old = np.flatnonzero(leader >= 0)
+    place = np.searchsorted(leaders, np.arange(len(nodes)))
+    folded = fetched.affiliations[:2, : None if folds else 0]
     entries = np.append(place[leader[old]], place[folded[0]]), np.append(old, folded[1])
     members = sparse.csr_array((np.ones(len(entries[0]), np.float32), entries), shape=(len(leaders), len(nodes)))
     is_group = (np.diff(members.indptr) > 1) & ~is_target[leaders]
     merged = merged_nodes(nodes, columns, leaders, members, is_group, settings.pool == "mean")
     label = np.where(is_group, -1, graph.label[leaders])
-    used, kinds = np.unique(label[label >= 0]), np.unique(merged.type)
+    used = np.unique(label[label >= 0])
+    kinds = np.unique(merged.type)
+    merged = replace(merged, types=tuple(nodes.types[kind] for kind in kinds), type=np.searchsorted(kinds, merged.type))
     small = replace(
         graph,
-        nodes=replace(
-            merged, types=tuple(nodes.types[kind] for kind in kinds), type=np.searchsorted(kinds, merged.type)
-        ),
+        nodes=merged,
         labels=tuple(graph.labels[index] for index in used),
         label=np.where(label < 0, -1, np.searchsorted(used, label)),
         label_split=graph.label_split[leaders],
     )
     edges, false = (merge_repeats(small, _moved(part, place)) for part in (edges, false))
     role = np.select([is_target, fetched.bridge, leader >= 0, condenser.background], range(4), 4)
-    before, after = int((~is_target).sum()), len(leaders) - int(is_target.sum())
+    before = int((~is_target).sum())
+    after = len(leaders) - int(is_target.sum())
     summary = {
         "targets": int(is_target.sum()),
         "background_before": before,
@@ -196,8 +200,10 @@ def compress(
     are what affiliations are chosen by.
     """
     if isinstance(targets, str | Path):
-        settings, targets = settings | {"targets": str(targets)}, ()
-    whole, chosen = read_graph(graph), keywords(SkeletonSettings, settings)
+        settings = settings | {"targets": str(targets)}
+        targets = ()
+    whole = read_graph(graph)
+    chosen = keywords(SkeletonSettings, settings)
     if features is not None and (features.ndim != 2 or len(features) != len(whole.nodes)):
         raise InputError(f"features has shape {features.shape}. Give a row for each of the {len(whole.nodes):,} nodes.")
     return skeleton_of(whole, targets_of(whole, chosen, targets), chosen, features)

@@ -25,16 +25,16 @@ class Condenser:
         kept[self.fetched.affiliations[1]] = True
         return kept
 
-    def _near(self, depth: int) -> Iterator[tuple[Array, ...]]:
-        kept = self.background
-        return reach((self.adjacency * kept).tocsr(), kept, np.flatnonzero(self.is_target), depth)
+    def _near(self) -> Iterator[tuple[Array, ...]]:
+        return reach(self.adjacency, self.background, np.flatnonzero(self.is_target), self._radius)
 
     def stranded(self) -> Array:
         """[3, pairs]: the affiliations whose way to their target was not fetched."""
-        pairs, size = self.fetched.affiliations, len(self.is_target)
+        pairs = self.fetched.affiliations
+        size = len(self.is_target)
         far = pairs[:, pairs[2] > 1]
         reached = np.zeros(far.shape[1], bool)
-        for target, node, _ in self._near(self._radius) if far.size else ():
+        for target, node, _ in self._near() if far.size else ():
             reached |= np.isin(far[0] * size + far[1], target * size + node)
         return far[:, ~reached]
 
@@ -44,7 +44,7 @@ class Condenser:
 
     def distances(self, stranded: Array) -> Iterator[tuple[Array, ...]]:
         """In parts: (target, node, distance) within the fetched subgraph, as far as fetching looked."""
-        yield from self._near(self._radius)
+        yield from self._near()
         yield tuple(stranded)
 
     def groups(self, kind: Array, id_rank: Array, stranded: Array) -> Array:
@@ -52,7 +52,8 @@ class Condenser:
 
         A set of targets is known by a 128-bit sum of random numbers, so the sets themselves are never held.
         """
-        size, alpha = len(kind), self.settings.strategy == "alpha"
+        size = len(kind)
+        alpha = self.settings.strategy == "alpha"
         number = np.cumsum(self.is_target) - 1
         tokens = np.random.default_rng(0).integers(2**64, size=(2, number[-1] + 1, self._radius + 1), dtype=np.uint64)
         sums = np.zeros((2, size), np.uint64)
@@ -62,7 +63,8 @@ class Condenser:
         members = np.flatnonzero(self.fetched.bridge if self.settings.strategy == "gamma" else self.background)
         keys = np.vstack([kind[members].astype(np.uint64), sums[:, members]])
         order = np.lexsort((id_rank[members], *keys))
-        members, keys = members[order], keys[:, order]
+        members = members[order]
+        keys = keys[:, order]
         first = np.append(np.ones(min(len(members), 1), bool), (keys[:, 1:] != keys[:, :-1]).any(axis=0))
         leader = np.where(self.is_target, np.arange(size), -1)
         leader[members] = members[first][np.cumsum(first) - 1]
@@ -70,9 +72,11 @@ class Condenser:
 
     def closeness(self, leader: Array, target: Array, group: Array, stranded: Array) -> Array:
         """For each (target, group's leader): Σ 1 / distance over the group's members."""
-        size, members = len(leader), np.bincount(leader[leader >= 0], minlength=len(leader))
+        size = len(leader)
+        members = np.bincount(leader[leader >= 0], minlength=len(leader))
         keys, at = np.unique(target * size + group, return_inverse=True)
-        total, merged = np.zeros(len(keys) + 1), (leader >= 0) & (members[leader] > 1)
+        total = np.zeros(len(keys) + 1)
+        merged = (leader >= 0) & (members[leader] > 1)
         for source, node, distance in self.distances(stranded):
             own = merged[node]
             np.add.at(total, find(keys, source[own] * size + leader[node[own]]), 1 / distance[own])
