@@ -80,10 +80,10 @@ def read_keys(table: Table, name: str) -> pa.ChunkedArray:
     if not pc.all(pc.ascii_is_decimal(_whole(ids)), min_count=int(not strays.any())).as_py():
         return cells
     if strays.any():
+        cause = "which is no id in a column of whole numbers. Write the id in full, or leave the row out."
         rows = pc.is_in(cells, distinct.filter(strays)).to_numpy()
-        cause = f"{name} is {table.cell(name, int(rows.argmax()))!r}, which is no id in a column of whole numbers."
-        table.refuse(rows, f"{cause} Write the id in full, or leave the row out.")
-    return pc.if_else(is_null(cells), "", _whole(cells))
+        table.refuse(rows, lambda row: f"{name} is {table.cell(name, row)!r}, {cause}")
+    return _whole(blanked(cells))
 
 
 def find_keys(keys: pa.ChunkedArray, ids: pa.ChunkedArray) -> Array:
@@ -99,19 +99,30 @@ def is_null(cells: pa.ChunkedArray) -> Array:
     return pc.is_in(cells, pa.array(["", *NULL_MARKERS])).to_numpy()
 
 
+def blanked(cells: pa.ChunkedArray, markers: Sequence[str] = NULL_MARKERS) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(cells, pa.array(markers)), "", cells)
+
+
+def is_empty(cells: pa.ChunkedArray) -> Array:
+    return pc.equal(cells, "").to_numpy()
+
+
+def repeats(cells: pa.ChunkedArray) -> Array:
+    """[cells]: whether an earlier cell is the same."""
+    return pc.index_in(cells, cells).to_numpy() != np.arange(len(cells))
+
+
 def read_labels(table: Table, name: str, declared: Container[str] = ()) -> tuple[list[str], Array]:
     """The distinct labels, sorted, and each row's index into them or -1. A null marker is none unless `declared`."""
     values, code = table.codes(name)
     markers = {marker for marker in NULL_MARKERS if marker not in declared}
     others = [value for value in values if value and value not in NULL_MARKERS]
     if "NA" in values and "NA" in markers and others and all(re.fullmatch("[A-Z]{2}", value) for value in others):
-        if table.dialect is not None:
-            table.refuse(
-                code == values.index("NA"),
-                f"{name} 'NA' could be a code like {others[0]!r}, or no label. For a code, give it words under "
-                "`labels:`, as in `NA: North America`. For no label, leave the cell empty, or import it with "
-                "`missing: NA`.",
-            )
+        if table.unit == "line":
+            cause = f"{name} 'NA' could be a code like {others[0]!r}, or no label."
+            as_code = "For a code, give it words under `labels:`, as in `NA: North America`."
+            as_none = "For no label, leave the cell empty, or import it with `missing: NA`."
+            table.refuse(code == values.index("NA"), f"{cause} {as_code} {as_none}")
         markers.remove("NA")  # Parquet and data frames have nulls of their own
     spelt = ["" if value in markers else canonical_label(value) for value in values]
     labels = sorted(set(spelt) - {""})
@@ -122,10 +133,10 @@ def read_labels(table: Table, name: str, declared: Container[str] = ()) -> tuple
 def read_splits(table: Table) -> Array:
     values, code = table.codes("split")
     names = ["" if value.casefold() in _MISSING else value.casefold() for value in values]
-    for index, name in enumerate(names):
-        if name not in _SPLITS:
-            table.refuse(code == index, f"split is {values[index]!r}. Write train, valid or test, or leave it empty.")
-    return np.array([_SPLITS[name] for name in names], dtype=np.int8)[code]
+    splits = np.array([_SPLITS.get(name, -1) for name in names], dtype=np.int8)[code]
+    remedy = "Write train, valid or test, or leave it empty."
+    table.refuse(splits < 0, lambda row: f"split is {table.cell('split', row)!r}. {remedy}")
+    return splits
 
 
 def looks_like(values: Sequence[str]) -> str | None:
@@ -145,14 +156,12 @@ def read_numbers(table: Table, name: str) -> Array:
             numbers = pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()).to_numpy()
             if not np.isinf(numbers).any():
                 return numbers
-    values, code = table.codes(name)
-    return _numbers(table, name, values, code)[code]
+    return _numbers(table, name, *table.codes(name))
 
 
 def read_weights(table: Table, name: str = "weight") -> Array:
     weights = np.nan_to_num(read_numbers(table, name), nan=1.0).astype(np.float32)
-    if (weights < 0).any():
-        table.refuse(weights < 0, "the weight is negative. Give edges of the opposite meaning their own relation.")
+    table.refuse(weights < 0, "the weight is negative. Give edges of the opposite meaning their own relation.")
     return weights
 
 
@@ -160,7 +169,7 @@ def read_times(table: Table, name: str = "time", day_first: bool | None = None) 
     """`day_first` is the order of day and month elsewhere, for a column that does not show its own."""
     values, code = table.codes(name)
     if all(value.casefold() in _MISSING or _NUMBER.fullmatch(value) or _GROUPED.fullmatch(value) for value in values):
-        return Times(_numbers(table, name, values, code)[code], False, None)
+        return Times(_numbers(table, name, values, code), False, None)
     own_order = day_order(values)
     seconds = np.full(len(values), np.nan)
     for index, value in enumerate(values):
@@ -173,8 +182,8 @@ def read_times(table: Table, name: str = "time", day_first: bool | None = None) 
                 table.refuse(code == index, f"{name} {value!r} is not a whole date. Write it as 2024-12-31.")
     short = np.where([bool(re.search(r"\d{4}", value)) for value in values], np.nan, seconds)
     if np.nanmax(short, initial=-np.inf) - np.nanmin(short, initial=np.inf) > _MAX_SHORT_YEAR_SPAN:
-        first, last = int(np.nanargmin(short)), int(np.nanargmax(short))
-        cause = f"{name} {values[last]!r} and {values[first]!r} could lie in one century or in two."
+        last = np.nanargmax(short)
+        cause = f"{name} {values[last]!r} and {values[np.nanargmin(short)]!r} could lie in one century or in two."
         table.refuse(code == last, f"{cause} Write the years with four digits.")
     return Times(seconds[code], True, own_order)
 
@@ -201,10 +210,8 @@ def _written_date(value: str, day_first: bool | None) -> datetime:
     if not _DAY_OR_MONTH_FIRST.match(value):
         return read(False)
     if day_first is None and read(True) != read(False):
-        raise AmbiguousDateError(
-            f"{value!r} is {read(True):%Y-%m-%d} or {read(False):%Y-%m-%d}, as day or month could come first. "
-            "Write it year first."
-        )
+        readings = f"{read(True):%Y-%m-%d} or {read(False):%Y-%m-%d}"
+        raise AmbiguousDateError(f"{value!r} is {readings}, as day or month could come first. Write it year first.")
     return read(bool(day_first))
 
 
@@ -217,9 +224,7 @@ def day_order(values: Sequence[str]) -> bool | None:
 
 
 def _numbers(table: Table, name: str, values: Sequence[str], code: Array) -> Array:
-    decimal_comma = any(
-        "," in value and _NUMBER.fullmatch(value) and not _THOUSANDS.fullmatch(value) for value in values
-    )
+    decimal_comma = any("," in each and _NUMBER.fullmatch(each) and not _THOUSANDS.fullmatch(each) for each in values)
     group_marks = {grouped[2] for value in values if (grouped := _GROUPED.fullmatch(value))} - {None}
     mark = "." if decimal_comma or "." in group_marks else ","  # the one that is not the decimal mark
     numbers = np.full(len(values), np.nan)
@@ -237,4 +242,4 @@ def _numbers(table: Table, name: str, values: Sequence[str], code: Array) -> Arr
         if mark in value:
             table.refuse(code == index, f"{name} {value!r} could hold a decimal or a thousands mark. Write 1234.5.")
         numbers[index] = float(value.replace(",", "."))
-    return numbers
+    return numbers[code]

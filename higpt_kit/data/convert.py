@@ -20,18 +20,18 @@ from higpt_kit.graph.text import words
 from higpt_kit.yamlfile import Document, dump_yaml, parse_yaml, read_yaml
 
 Relations = Mapping[str, str | Mapping[str, Any]] | str | Path  # entries by name, or a relation table's file
+_MASKS = ("train_mask", "val_mask", "test_mask")
 
 
 def _cells(column: pd.Series) -> pa.Array:
     """Whatever pandas takes for missing is null. Python objects become text, and lists become aliases."""
     if isinstance(column.dtype, pd.CategoricalDtype | pd.SparseDtype):
         column = column.astype(object).infer_objects()
-    missing = column.isna().to_numpy()
     if column.dtype != object:
         return pa.array(column, from_pandas=True)
     if column.name == "aliases":
         column = column.map(lambda cell: join_aliases(cell) if pd.api.types.is_list_like(cell) else cell)
-    return pa.array([str(cell) for cell in column], pa.string(), mask=missing)
+    return pa.array([str(cell) for cell in column], pa.string(), mask=column.isna().to_numpy())
 
 
 def _table(name: str, frame: pd.DataFrame) -> Table:
@@ -50,16 +50,10 @@ def from_frames(
     name: str = "graph",
 ) -> Graph:
     """A graph from frames with the columns of a graph folder, checked as the folder would be."""
-    document = (
-        read_yaml(Path(relations))
-        if isinstance(relations, str | Path)
-        else Document("relations", {"relations": relations, "labels": labels or {}})
-    )
+    given = Document("relations", {"relations": relations, "labels": labels or {}})
+    document = read_yaml(Path(relations)) if isinstance(relations, str | Path) else given
     false = None if negatives is None else _table("negatives", negatives)
-    return require_finished(
-        assemble(name, _table("nodes", nodes), _table("edges", edges), document, false),
-        document,
-    )
+    return require_finished(assemble(name, _table("nodes", nodes), _table("edges", edges), document, false), document)
 
 
 def _times(graph: Graph, time: np.ndarray) -> Any:
@@ -71,16 +65,10 @@ def _picked(texts: Sequence[str], index: np.ndarray) -> pd.Series:
 
 
 def _edge_frame(graph: Graph, edges: Edges) -> pd.DataFrame:
-    kind, named = (
-        graph.nodes.type,
-        (graph.nodes.types, list(graph.relation_index), graph.nodes.types, *[graph.nodes.ids] * 2),
-    )
-    parts = map(
-        _picked,
-        named,
-        (kind[edges.source], edges.relation, kind[edges.target], edges.source, edges.target),
-        strict=False,
-    )
+    nodes = graph.nodes
+    kinds = [_picked(nodes.types, nodes.type[end]) for end in (edges.source, edges.target)]
+    ids = [_picked(nodes.ids, end) for end in (edges.source, edges.target)]
+    parts = [kinds[0], _picked(list(graph.relation_index), edges.relation), kinds[1], *ids]
     extra = {"split": _picked([*SPLITS, ""], edges.split), "time": _times(graph, edges.time), "weight": edges.weight}
     return pd.DataFrame(dict(zip(EDGE_COLUMNS[0], parts, strict=True)) | extra)
 
@@ -109,23 +97,21 @@ def table_of(graph: Graph) -> dict[str, Any]:
     for label in graph.labels:
         if label.words != words(label.name) or label.name in NULL_MARKERS:
             labels.setdefault(label.type, {})[label.name] = label.words
-    entries = {
-        each.name: each.model_dump(mode="json", exclude={"name"}, exclude_defaults=True) for each in graph.relations
-    }
-    return {"relations": entries, "labels": labels}
+    dumps = (each.model_dump(mode="json", exclude={"name"}, exclude_defaults=True) for each in graph.relations)
+    return {"relations": dict(zip(graph.relation_index, dumps, strict=True)), "labels": labels}
 
 
 def save_graph(graph: Graph, folder: str | Path, tables: Mapping[str, pd.DataFrame] | None = None) -> None:
     """Write a new graph folder, with any further `tables` beside the graph's."""
     require_new(Path(folder))
     frames = dict(zip(("nodes", "edges"), to_frames(graph), strict=True)) | dict(tables or {})
+    if len(graph.negatives):
+        frames["negatives"] = _edge_frame(graph, graph.negatives)
     with atomic(Path(folder)) as scratch:
         write_text(scratch / "relations.yaml", dump_yaml(table_of(graph)))
         if graph.held_out:
             write_text(scratch / "split.yaml", dump_yaml(graph.held_out.model_dump(mode="json")))
-        for name, frame in (
-            frames | ({"negatives": _edge_frame(graph, graph.negatives)} if len(graph.negatives) else {})
-        ).items():
+        for name, frame in frames.items():
             frame.to_parquet(scratch / f"{name}.parquet", index=False)
 
 
@@ -137,11 +123,13 @@ def to_hetero_data(graph: Graph) -> Any:
     import torch
     from torch_geometric.data import HeteroData
 
-    data, nodes, local = HeteroData(), graph.nodes, np.zeros(len(graph.nodes), np.int64)
+    data = HeteroData()
+    nodes = graph.nodes
+    local = np.zeros(len(nodes), np.int64)
 
     def annotate(store: Any, split: np.ndarray, time: np.ndarray) -> None:
         if (split < len(SPLITS)).any():
-            store.train_mask, store.val_mask, store.test_mask = (torch.tensor(split == side) for side in range(3))
+            store.update({mask: torch.tensor(split == side) for side, mask in enumerate(_MASKS)})
         if not np.isnan(time).all():
             store.time = torch.tensor(time)
 
@@ -159,14 +147,12 @@ def to_hetero_data(graph: Graph) -> Any:
             store.label_names = [graph.labels[label].name for label in own]
         annotate(store, graph.label_split[rows], nodes.time[rows])
     turned = graph.edges[graph.symmetric[graph.edges.relation] & (graph.edges.source != graph.edges.target)]
-    edges, kinds = graph.edges + replace(turned, source=turned.target, target=turned.source), len(nodes.types)
+    edges = graph.edges + replace(turned, source=turned.target, target=turned.source)
+    kinds = len(nodes.types)
     for _, rows in groups_of((edges.relation * kinds + nodes.type[edges.source]) * kinds + nodes.type[edges.target]):
         own_edges = edges[rows]
-        store = data[
-            nodes.key(own_edges.source[0])[0],
-            graph.relations[own_edges.relation[0]].name,
-            nodes.key(own_edges.target[0])[0],
-        ]
+        source, target = (nodes.key(end[0])[0] for end in (own_edges.source, own_edges.target))
+        store = data[source, graph.relations[own_edges.relation[0]].name, target]
         store.edge_index = torch.tensor(local[np.stack([own_edges.source, own_edges.target])])
         store.edge_weight = torch.tensor(own_edges.weight)
         annotate(store, own_edges.split, own_edges.time)
@@ -188,18 +174,19 @@ def from_hetero_data(data: Any, relations: Relations | None = None, *, name: str
     """The reverse of `to_hetero_data`. Nodes without `id` are numbered, and those without `text` have none."""
     if relations is None and "relation_table" not in data:
         raise InputError("from_hetero_data needs `relations`: a description for each relation, or a table's file.")
-    table: Any = (
-        parse_yaml(data.relation_table, "relation_table").data if relations is None else {"relations": relations}
-    )
+    table: Any = {"relations": relations}
+    if relations is None:
+        table = parse_yaml(data.relation_table, "relation_table").data
 
     def common(store: Any, size: int) -> dict[str, Any]:
         split = np.full(size, "", dtype=object)
-        for side, mask in zip(SPLITS, ("train_mask", "val_mask", "test_mask"), strict=True):
+        for side, mask in zip(SPLITS, _MASKS, strict=True):
             if mask in store:
                 split[store[mask].cpu().numpy()] = side
         return {"split": split, "time": store.time.cpu().numpy() if "time" in store else np.nan}
 
-    nodes, edges, ids = [], [], {}
+    nodes = []
+    ids = {}
     for kind, store in data.node_items():
         ids[kind] = np.array(list(map(str, np.asarray(store.get("id", range(store.num_nodes))).tolist())), dtype=object)
         columns = {"id": ids[kind], "type": kind, "text": store.get("text", ""), "label": _labels_in(kind, store)}
@@ -207,21 +194,15 @@ def from_hetero_data(data: Any, relations: Relations | None = None, *, name: str
         if "label_time" in store:
             columns["label_time"] = store.label_time.cpu().numpy()
         nodes.append(pd.DataFrame(columns | common(store, store.num_nodes) | dict(store.get("features", {}))))
+    edges = []
     for (source, relation, target), store in data.edge_items():
         first, second = store.edge_index.cpu().numpy()
-        columns = dict(
-            zip(EDGE_COLUMNS[0], (source, relation, target, ids[source][first], ids[target][second]), strict=True)
-        )
-        edges.append(
-            pd.DataFrame(
-                columns
-                | common(store, len(first))
-                | {"weight": store.edge_weight.cpu().numpy() if "edge_weight" in store else 1}
-            )
-        )
+        parts = (source, relation, target, ids[source][first], ids[target][second])
+        columns = dict(zip(EDGE_COLUMNS[0], parts, strict=True)) | common(store, len(first))
+        columns["weight"] = store.edge_weight.cpu().numpy() if "edge_weight" in store else 1
+        edges.append(pd.DataFrame(columns))
     graph = from_frames(pd.concat(nodes), pd.concat(edges), table["relations"], labels=table.get("labels"), name=name)
     # A symmetric edge that PyG holds both ways is one edge, not a repeat.
-    weights = from_frames(pd.concat(nodes), pd.concat(edges).assign(weight=1), table["relations"]).edges.weight
-    return graph.with_edges(
-        replace(graph.edges, weight=graph.edges.weight / np.where(graph.symmetric[graph.edges.relation], weights, 1))
-    )
+    counts = from_frames(pd.concat(nodes), pd.concat(edges).assign(weight=1), table["relations"]).edges.weight
+    weight = graph.edges.weight / np.where(graph.symmetric[graph.edges.relation], counts, 1)
+    return graph.with_edges(replace(graph.edges, weight=weight))

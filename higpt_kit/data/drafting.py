@@ -14,13 +14,14 @@ from higpt_kit.graph.store import Graph
 from higpt_kit.yamlfile import dump_yaml, read_yaml
 
 MOSTLY = 0.9
+_SHOWN_PAIRS = 3
 
 
 def mirrored(graph: Graph) -> Array:
-    """[relations, relations]: the share of the row relation's edges that the column relation has the other
-    way round.
-    """
-    edges, count, size = graph.edges[graph.edges.source != graph.edges.target], len(graph.relations), len(graph.nodes)
+    """[relations, relations]: the share of the row relation's edges that the column relation has reversed."""
+    edges = graph.edges[graph.edges.source != graph.edges.target]
+    count = len(graph.relations)
+    size = len(graph.nodes)
     pairs = np.concatenate([edges.source * size + edges.target, edges.target * size + edges.source])
     return containment(np.concatenate([edges.relation, edges.relation + count]), pairs, 2 * count)[:count, count:]
 
@@ -32,22 +33,17 @@ def likely_inverses(shares: Array) -> dict[int, int]:
 
 def draft_table(graph: Graph) -> dict[str, dict[str, Any]]:
     """An entry for each relation of a graph that was read with none symmetric. Each description is left to write."""
-    shares, nodes, entries = mirrored(graph), graph.nodes, {}
+    shares = mirrored(graph)
+    nodes = graph.nodes
+    entries = {}
     inverses = likely_inverses(shares)
     for relation, rows in groups_of(graph.edges.relation):
         own = graph.edges[rows]
-        shown = own[np.argsort(uniform(own.source, own.target))[:3]]
-        pairs = "; ".join(
-            f"{nodes.name(source)} -> {nodes.name(target)}"
-            for source, target in zip(shown.source, shown.target, strict=True)
-        )
-        entry: dict[str, Any] = {
-            "description": (
-                f"{UNFINISHED}: say what it means. "
-                f"{len(own):,} edges, {shares[relation, relation]:.0%} of them both ways, such as {pairs}"
-            ),
-            "symmetric": bool(shares[relation, relation] >= MOSTLY),
-        }
+        shown = np.argsort(uniform(own.source, own.target))[:_SHOWN_PAIRS]
+        pairs = "; ".join(f"{nodes.name(own.source[at])} -> {nodes.name(own.target[at])}" for at in shown)
+        seen = f"{len(own):,} edges, {shares[relation, relation]:.0%} of them both ways, such as {pairs}"
+        entry: dict[str, Any] = {"description": f"{UNFINISHED}: say what it means. {seen}"}
+        entry["symmetric"] = bool(shares[relation, relation] >= MOSTLY)
         for side, end in (("source", own.source), ("target", own.target)):
             kinds = [nodes.types[kind] for kind in np.unique(nodes.type[end])]
             entry[side] = kinds[0] if len(kinds) == 1 else kinds

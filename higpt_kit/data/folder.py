@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from zlib import crc32
 
@@ -12,17 +13,7 @@ import pyarrow.compute as pc
 from higpt_kit import shipped
 from higpt_kit.arrays import Array, groups_of
 from higpt_kit.config import HeldOut
-from higpt_kit.data.cells import (
-    Times,
-    canonical_label,
-    day_order,
-    find_keys,
-    is_null,
-    read_labels,
-    read_splits,
-    read_times,
-    read_weights,
-)
+from higpt_kit.data import cells
 from higpt_kit.data.tables import SUFFIXES, Table, find_table, read_table
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.graph.relations import MAX_RELATIONS, UNFINISHED, Relation, RelationTable
@@ -71,16 +62,14 @@ def table_path(folder: Path, relations: str | Path | None) -> Path:
 
 
 def load_graph(graph: str | Path, relations: str | Path | None = None, *, drafts: bool = False) -> Graph:
-    """Read a graph folder; `relations` names a relation table other than its own.
-
-    `drafts` allows unfinished entries.
-    """
+    """Read a graph folder. `relations` names a table other than its own, and `drafts` allows unfinished entries."""
     folder = locate(graph)
     nodes = _node_table(folder)
     edges = _needed(folder, "edges")
     if not (path := table_path(folder, relations)).exists() and relations is None:
         raise InputError(f"{path} is missing. Start one with: higpt relations draft {graph} --out {path}")
-    document, negatives = read_yaml(path), find_table(folder, "negatives")
+    document = read_yaml(path)
+    negatives = find_table(folder, "negatives")
     whole = assemble(folder.resolve().name, nodes, edges, document, _edge_table(negatives) if negatives else None)
     whole = replace(whole, held_out=_read_held_out(folder, whole))
     return whole if drafts else require_finished(whole, document)
@@ -97,11 +86,9 @@ def load_undescribed(graph: str | Path) -> Graph:
 
 def require_finished(graph: Graph, document: Document) -> Graph:
     if unfinished := [relation.name for relation in graph.relations if relation.unfinished]:
-        raise InputError(
-            f"{document.where('relations', unfinished[0], 'description')}: the description of {unfinished[0]} is still "
-            f"a draft. Replace each one that starts with {UNFINISHED} ({len(unfinished)} in all) by what the "
-            f"relation means."
-        )
+        place = document.where("relations", unfinished[0], "description")
+        remedy = f"Replace each one that starts with {UNFINISHED} ({len(unfinished)} in all) by what the relation means"
+        raise InputError(f"{place}: the description of {unfinished[0]} is still a draft. {remedy}.")
     return graph
 
 
@@ -113,24 +100,22 @@ def assemble(
     The edges of a large file are read once, and memory-mapped from then on.
     """
     table = document.validate(RelationTable)
-    node_order = day_order([value for column in _NODE_TIMES for value in node_table.codes(column)[0]])
+    node_order = cells.day_order([value for column in _NODE_TIMES for value in node_table.codes(column)[0]])
     nodes = _read_nodes(node_table)
     labels, label = _read_labels(node_table, nodes, table, document)
     entries = tuple(Relation.named(key, entry) for key, entry in sorted(table.relations.items()))
     none = Edges.of(*np.zeros((3, 0)))
-    bare = Graph(name, nodes, none, none, entries, labels, label, read_splits(node_table))
+    bare = Graph(name, nodes, none, none, entries, tuple(labels), label, cells.read_splits(node_table))
 
     def read() -> dict[str, Array]:
         rows = _edge_table(edge_table) if isinstance(edge_table, Path) else edge_table
-        times = read_times(rows, day_first=node_order)
+        times = cells.read_times(rows, day_first=node_order)
         edges = merge_repeats(bare, _read_edges(rows, times, node_table, bare, document))
         return vars(edges) | {"calendar": np.array([times.dates, _ORDERS.index(times.day_first)])}
 
     if isinstance(edge_table, Path):
-        files = edge_table, node_table.path
-        arrays = mapped(
-            edge_table.stat().st_size, lambda: [*map(digest_of, files), repr(entries).encode(), _READER], read
-        )
+        inputs = chain(map(digest_of, (edge_table, node_table.path)), [repr(entries).encode(), _READER])
+        arrays = mapped(edge_table.stat().st_size, lambda: inputs, read)
     else:
         arrays = read()
     edge_dates, edge_order = arrays.pop("calendar")
@@ -143,7 +128,7 @@ def assemble(
     whole = replace(bare, nodes=nodes, edges=edges, timed=bool(timed), dates=dates, day_first=day_first)
     if false is None:
         return whole
-    negatives = _read_edges(false, read_times(false, day_first=day_first), node_table, bare, None)
+    negatives = _read_edges(false, cells.read_times(false, day_first=day_first), node_table, bare, None)
     # An edge that the graph holds is true, whatever the list of negatives says.
     negatives = negatives[~whole.holds(negatives.source, negatives.relation, negatives.target)]
     return replace(whole, negatives=merge_repeats(bare, negatives))
@@ -173,7 +158,7 @@ def require_one_spelling(table: Table, what: str, values: list[str], code: Array
     """Refuse `Movie` beside `movie`, which would silently be two things."""
     seen: dict[str, int] = {}
     for index in np.argsort(-np.bincount(code[code >= 0], minlength=len(values)), kind="stable").tolist():
-        if (usual := seen.setdefault(canonical_label(values[index]).casefold(), index)) != index:
+        if (usual := seen.setdefault(cells.canonical_label(values[index]).casefold(), index)) != index:
             table.refuse(code == index, f"{what} {values[index]!r} is elsewhere {values[usual]!r}. Use one spelling.")
 
 
@@ -181,7 +166,7 @@ def _dated(nodes: Nodes, table: Table, dates: bool | None, day_first: bool | Non
     """The nodes with their times, and whether the graph's times are dates. `dates` is None for undated edges."""
     found = {}
     for name in _NODE_TIMES:
-        times = read_times(table, name, day_first)
+        times = cells.read_times(table, name, day_first)
         if (known := ~np.isnan(times.values)).any():
             if dates not in (None, times.dates):
                 own, other = ("a date", "numbers") if times.dates else ("a number", "dates")
@@ -195,14 +180,14 @@ def _read_nodes(table: Table) -> Nodes:
     if not 0 < len(table) <= MAX_NODES:
         raise InputError(f"{table.path} has {len(table):,} nodes. A graph needs from 1 to {MAX_NODES:,}.")
     for name in ("id", "type"):
-        if (empty := pc.equal(table.columns[name], "").to_numpy()).any():
-            table.refuse(empty, f"the {name} is empty. Fill it in or remove the row.")
+        table.refuse(cells.is_empty(table.columns[name]), f"the {name} is empty. Fill it in or remove the row.")
     keys = _node_keys(table, "type", "id")
-    first = pc.index_in(keys, keys).to_numpy()
-    if (repeated := first != np.arange(len(first))).any():
-        row = int(repeated.argmax())
-        cause = f"duplicate id {table.cell('id', row)!r}, first given at {table.where(first[row])}."
-        table.refuse(repeated, f"{cause} Ids must be unique within a type: merge the rows or rename one.")
+
+    def duplicate(row: int) -> str:
+        cause = f"duplicate id {table.cell('id', row)!r}, first given at {table.where(keys.index(keys[row]).as_py())}."
+        return f"{cause} Ids must be unique within a type: merge the rows or rename one."
+
+    table.refuse(cells.repeats(keys), duplicate)
     types, kind = table.codes("type")
     if len(types) > MAX_TYPES:
         raise InputError(f"{table.path} has {len(types):,} node types; the limit is {MAX_TYPES:,}. Check the header.")
@@ -221,48 +206,40 @@ def _read_nodes(table: Table) -> Nodes:
 
 def _texts(table: Table, name: str) -> list[str]:
     """An optional column, with its null markers empty."""
-    if (cells := table.columns.get(name)) is None:
-        return []
-    return [clean(cell) for cell in pc.if_else(is_null(cells), "", cells).to_pylist()]
+    return list(map(clean, cells.blanked(table.columns[name]).to_pylist())) if name in table.columns else []
 
 
 def _titled(nodes: Nodes) -> frozenset[str]:
     """The types whose texts are bare titles, by a sample that does not depend on the order of the file."""
     found = set()
     for kind, rows in groups_of(nodes.type):
-        sample = heapq.nsmallest(_SAMPLED_TEXTS, filter(None, map(nodes.text.__getitem__, rows.tolist())), key=_crc)
-        if are_titles(sample):
+        texts = filter(None, map(nodes.text.__getitem__, rows.tolist()))
+        if are_titles(heapq.nsmallest(_SAMPLED_TEXTS, texts, key=lambda text: crc32(text.encode()))):
             found.add(nodes.types[kind])
     return frozenset(found)
 
 
-def _crc(text: str) -> int:
-    return crc32(text.encode())
-
-
-def _read_labels(
-    table: Table, nodes: Nodes, words_of: RelationTable, source: Document
-) -> tuple[tuple[Label, ...], Array]:
+def _read_labels(table: Table, nodes: Nodes, words_of: RelationTable, source: Document) -> tuple[list[Label], Array]:
     for kind in words_of.labels:
         if kind not in nodes.types:
             raise InputError(f"{source.where('labels', kind)}: no node has type {kind!r}. {suggest(kind, nodes.types)}")
     labels: list[Label] = []
     label = np.full(len(nodes), -1)
     if "label" not in table.columns:
-        return (), label
+        return labels, label
     column = replace(table, columns={"label": table.columns["label"]})
     for index, kind in enumerate(nodes.types):
         rows = nodes.type == index
         own = column[rows]
-        described = {canonical_label(name): text for name, text in words_of.labels.get(kind, {}).items()}
-        names, code = read_labels(own, "label", described)
+        described = {cells.canonical_label(name): text for name, text in words_of.labels.get(kind, {}).items()}
+        names, code = cells.read_labels(own, "label", described)
         require_one_spelling(own, "the label", names, code)
         label[rows] = np.where(code < 0, -1, len(labels) + code)
         labels += [Label(kind, name, described.get(name, words(name))) for name in names]
-    return tuple(labels), label
+    return labels, label
 
 
-def _read_edges(table: Table, times: Times, node_table: Table, graph: Graph, source: Document | None) -> Edges:
+def _read_edges(table: Table, times: cells.Times, node_table: Table, graph: Graph, source: Document | None) -> Edges:
     names, code = table.codes("relation")
     for index, name in enumerate(names):
         if not name:
@@ -272,9 +249,10 @@ def _read_edges(table: Table, times: Times, node_table: Table, graph: Graph, sou
             table.refuse(code == index, f"relation {name!r} is missing from the relation table. {remedy}")
     relation = np.array([graph.relation_index[name] for name in names], dtype=np.int64)[code]
     ends = [_find_ends(table, side, node_table, graph.nodes) for side in ("source", "target")]
-    edges = Edges(ends[0], relation, ends[1], read_splits(table), times.values, read_weights(table))
+    edges = Edges(ends[0], relation, ends[1], cells.read_splits(table), times.values, cells.read_weights(table))
     if source is not None:
-        _check_end_types(table, edges, graph, source)
+        misfits = ~graph.fits(edges.source, edges.relation, edges.target)
+        table.refuse(misfits, lambda row: _misfit(table, row, graph.relations[relation[row]], source))
     return edges
 
 
@@ -284,10 +262,11 @@ def _find_ends(table: Table, side: str, node_table: Table, nodes: Nodes) -> Arra
     for index, kind in enumerate(nodes.types if (end < 0).any() else ()):
         rows = np.flatnonzero((end < 0) & pc.equal(table.columns[f"{side}_type"], kind).to_numpy())
         own = np.flatnonzero(nodes.type == index)
-        at = find_keys(table.columns[f"{side}_id"].take(rows), node_table.columns["id"].take(own))
+        at = cells.find_keys(table.columns[f"{side}_id"].take(rows), node_table.columns["id"].take(own))
         end[rows] = np.where(at < 0, -1, own[at])
     if (end < 0).any():
-        kind, name = (table.cell(f"{side}_{column}", int(end.argmin())) for column in ("type", "id"))
+        kind = table.cell(f"{side}_type", int(end.argmin()))
+        name = table.cell(f"{side}_id", int(end.argmin()))
         remedy = "Add the node or remove the edge." if kind in nodes.types else suggest(kind, nodes.types)
         if kind in nodes.types and name in nodes.by_id:
             remedy = f"The node with that id has type {nodes.key(nodes.by_id[name][0])[0]!r}."
@@ -295,18 +274,11 @@ def _find_ends(table: Table, side: str, node_table: Table, nodes: Nodes) -> Arra
     return end
 
 
-def _check_end_types(table: Table, edges: Edges, graph: Graph, source: Document) -> None:
-    if (misfit := ~graph.fits(edges.source, edges.relation, edges.target)).any():
-        edge = edges[misfit][:1]
-        entry = graph.relations[edge.relation[0]]
-        name = entry.name
-        kinds = " to ".join(repr(graph.nodes.key(end[0])[0]) for end in (edge.source, edge.target))
-        cause = f"{name} goes from {kinds} here, which its entry ({source.where('relations', name)}) does not allow."
-        table.refuse(
-            misfit,
-            f"{cause} Swap the ends, or change the entry's source {list(entry.source)} and target "
-            f"{list(entry.target)}.",
-        )
+def _misfit(table: Table, row: int, entry: Relation, source: Document) -> str:
+    kinds = f"{table.cell('source_type', row)!r} to {table.cell('target_type', row)!r}"
+    cause = f"goes from {kinds} here, which its entry ({source.where('relations', entry.name)}) does not allow"
+    remedy = f"Swap the ends, or change the entry's source {list(entry.source)} and target {list(entry.target)}"
+    return f"{entry.name} {cause}. {remedy}."
 
 
 def merge_repeats(graph: Graph, edges: Edges) -> Edges:
@@ -333,9 +305,8 @@ def _read_held_out(folder: Path, graph: Graph) -> HeldOut | None:
         for index, name in enumerate(names):
             place = document.where(side, index)
             if name not in graph.relation_index:
-                raise InputError(
-                    f"{place}: {name!r} is not in the relation table. {suggest(name, graph.relation_index)}"
-                )
+                hint = suggest(name, graph.relation_index)
+                raise InputError(f"{place}: {name!r} is not in the relation table. {hint}")
             if side == "test" and name in held_out.valid:
                 raise InputError(f"{place}: {name!r} is under both valid and test. Keep one.")
     return held_out

@@ -11,6 +11,8 @@ import pyarrow.parquet
 
 from higpt_kit.files import atomic, write_lines
 
+BATCH_ROWS = 10_000
+
 
 def _spelt(cells: pa.Array) -> list[str | None]:
     """A leading quote keeps a spreadsheet from running a text as a formula."""
@@ -22,18 +24,15 @@ def _spelt(cells: pa.Array) -> list[str | None]:
 
 def write_tables(path: Path, parts: Iterable[pa.Table]) -> None:
     """At least one part, all with the same columns. The file's ending decides the format."""
-    if path.suffix.lower() == ".jsonl":
-        return write_lines(
-            path, (row for part in parts for batch in part.to_batches(10_000) for row in batch.to_pylist())
-        )
     first = next(parts := iter(parts))
-    with atomic(path) as scratch:
-        if path.suffix.lower() == ".csv":  # not Arrow's writer, which quotes every text
-            with scratch.open("w", newline="", encoding="utf-8") as file:
-                (rows := csv.writer(file)).writerow(_spelt(pa.array(first.column_names)))
-                for batch in (batch for part in chain([first], parts) for batch in part.to_batches(10_000)):
-                    rows.writerows(zip(*map(_spelt, batch.columns), strict=True))
-        else:
-            with pyarrow.parquet.ParquetWriter(scratch, first.schema) as writer:
-                for part in chain([first], parts):
-                    writer.write_table(part)
+    batches = (batch for part in chain([first], parts) for batch in part.to_batches(BATCH_ROWS))
+    if path.suffix.lower() == ".jsonl":
+        write_lines(path, (row for batch in batches for row in batch.to_pylist()))
+    elif path.suffix.lower() == ".csv":  # not Arrow's writer, which quotes every text
+        with atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+            rows = (row for batch in batches for row in zip(*map(_spelt, batch.columns), strict=True))
+            csv.writer(file).writerows(chain([_spelt(pa.array(first.column_names))], rows))
+    else:
+        with atomic(path) as scratch, pyarrow.parquet.ParquetWriter(scratch, first.schema) as writer:
+            for part in chain([first], parts):
+                writer.write_table(part)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from higpt_kit.arrays import Array
 from higpt_kit.data.cells import canonical_label
@@ -46,10 +47,5 @@ def read_node_list(path: Path, nodes: Nodes, graph: str) -> Array:
     """A `.txt` file has one id a line. Any other is a table."""
     if path.suffix.lower() != ".txt":
         return nodes_in(read_table(path, ["id"], ["type"]), nodes, graph)
-    found = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        try:
-            found += [find_node(nodes, line.strip(), graph)] if line.strip() else []
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-    return np.array(found, np.int64)
+    ids = np.array([line.strip() for line in read_text(path).splitlines()], object)
+    return nodes_in(Table(path, {"id": pa.chunked_array([ids], pa.string())}, unit="line")[ids != ""], nodes, graph)

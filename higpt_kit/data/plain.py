@@ -1,6 +1,5 @@
 """Graphs without a relation table, for the classic methods: `.npz` arrays and edge lists."""
 
-import csv
 import re
 from collections import Counter
 from dataclasses import replace
@@ -12,23 +11,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from higpt_kit import shipped
-from higpt_kit.data.cells import NULL_MARKERS, SPREADSHEET_ERROR, canonical_label, read_keys
+from higpt_kit.data.cells import NULL_MARKERS, SPREADSHEET_ERROR, canonical_label, is_empty, read_keys
 from higpt_kit.data.folder import EDGE_SYNONYMS, assemble, load_graph, load_undescribed, merge_repeats, table_path
-from higpt_kit.data.tables import MAX_TITLE_LINES, SEPARATORS, Dialect, Table, find_table, read_table, utf8_bytes
+from higpt_kit.data.tables import SEPARATORS, Dialect, Table, find_table, first_lines, read_table, split_line
 from higpt_kit.errors import InputError
 from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.store import SPLITS, UNSET, Edges, Graph, Label, Nodes
 from higpt_kit.yamlfile import Document
 
-NODE, LINK, _MEANING = "node", "linked", "The two are linked."
+NODE = "node"
+LINK = "linked"
+_MEANING = "The two are linked."
+_SAMPLED_LINES = 200  # of an edge list, to tell its form
 _EXTRAS = ("split", "time", "weight")
-_SOURCE, _TARGET = "source|src|from|head|start", "target|dst|dest|destination|to|tail|end"
+_SOURCE = "source|src|from|head|start"
+_TARGET = "target|dst|dest|destination|to|tail|end"
 _ROLE = re.compile(rf"^(?:{_SOURCE}|{_TARGET})|(?:node)?(?:id)?(?:[12]|(?<= )[ab])?$")
 _WEIGHT = re.compile(r"\d{0,3}[.,]\d+(e-\d+)?|\de-\d+")  # too small for a year, and no id or code
 _COMMENT = re.compile(rf"\s*(?:$|%|(?!{SPREADSHEET_ERROR})#)")
-_HEADER = re.compile(
-    rf"(?:{_SOURCE}|{_TARGET}|node|user|item|customer|product) ?(?:node)? ?(?:id)?|.* id|id|node ?[12ab]"
-)
+_END = rf"{_SOURCE}|{_TARGET}|node|user|item|customer|product"
+_HEADER = re.compile(rf"(?:{_END}) ?(?:node)? ?(?:id)?|.* id|id|node ?[12ab]")
 
 
 def read_graph(source: Graph | str | Path, relations: str | Path | None = None, *, split: int = 0) -> Graph:
@@ -63,12 +65,14 @@ def _read_arrays(path: Path, split: int) -> Graph:
     ends = ends if ends.shape[1] == 2 else ends.T
     sizes = [len(arrays[name]) for name in ("node_features", "node_labels") if np.ndim(arrays.get(name, 0))]
     size = sizes[0] if sizes else int(ends.max(initial=-1)) + 1
-    features, labels = arrays.get("node_features", np.zeros((size, 0))), arrays.get("node_labels", np.full(size, -1))
+    features = arrays.get("node_features", np.zeros((size, 0)))
+    labels = arrays.get("node_labels", np.full(size, -1))
     if features.ndim != 2 or features.dtype.kind not in "biuf" or labels.shape not in ((size,), (size, 1)):
         raise InputError(f"{path}: node_features must be [nodes, columns] numbers, and node_labels one value a node.")
     if len(bad := np.flatnonzero(((ends < 0) | (ends >= size)).any(axis=1))):
         raise InputError(f"{path}: edge {bad[0]} is {ends[bad[0]].tolist()}, but the nodes are 0 to {size - 1}.")
-    part, labels = np.full(size, UNSET, np.int8), labels.ravel()
+    labels = labels.ravel()
+    part = np.full(size, UNSET, np.int8)
     for side, name in reversed(list(enumerate(("train_masks", "val_masks", "test_masks")))):
         if name in arrays:
             masks = np.atleast_2d(arrays[name])
@@ -86,9 +90,8 @@ def _read_arrays(path: Path, split: int) -> Graph:
     label[known] = code
     by_column = np.ascontiguousarray(features.T, np.result_type(features, np.float32))
     columns = {f"x{index}": pa.chunked_array([column]) for index, column in enumerate(by_column)}
-    nodes = Nodes(
-        list(map(str, range(size))), (NODE,), np.zeros(size, int), [""] * size, np.full(size, np.nan), columns
-    )
+    ids = list(map(str, range(size)))
+    nodes = Nodes(ids, (NODE,), np.zeros(size, int), [""] * size, np.full(size, np.nan), columns)
     edges = Edges.of(ends[:, 0], np.zeros(len(ends)), ends[:, 1])
     table = (Relation(name=LINK, description=_MEANING, symmetric=True),)
     classes = tuple(Label(NODE, name, name) for name in map(canonical_label, map(str, names)))
@@ -107,9 +110,8 @@ def _read_list(path: Path) -> tuple[Table, list[str]]:
     else:
         dialect, headed = _dialect(path)
         table = read_table(path, dialect.names, _EXTRAS, replace(dialect, names=()) if headed else dialect)
-    table = replace(
-        table, columns={name.casefold() if name.casefold() in _EXTRAS else name: c for name, c in table.columns.items()}
-    ).renamed(EDGE_SYNONYMS)
+    columns = {name.casefold() if name.casefold() in _EXTRAS else name: each for name, each in table.columns.items()}
+    table = replace(table, columns=columns).renamed(EDGE_SYNONYMS)
     names = [name for name in table.columns if name not in _EXTRAS]
     named = [[name for name in names if re.match(rf"(?:{end})( id)?$", _spaced(name))] for end in (_SOURCE, _TARGET)]
     ends = [named[0][0], named[1][0]] if all(named) else names[:2]
@@ -120,20 +122,10 @@ def _read_list(path: Path) -> tuple[Table, list[str]]:
 
 def _dialect(path: Path) -> tuple[Dialect, bool]:
     """The separator, the column names, and whether the first row gives them."""
-    try:
-        head = utf8_bytes(path, Dialect())[: 1 << 20].splitlines()[: 4 * MAX_TITLE_LINES]
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path} can't be read: {error}. Check the path, or save the file again.") from None
-    lines = {n: text for n, line in enumerate(head) if not _COMMENT.match(text := line.decode(errors="replace"))}
-    separator = next(
-        (each for each in SEPARATORS if 2 * sum(each in line for line in lines.values()) > len(lines)), " "
-    )
-    rows = {
-        n: line.split()
-        if separator == " "
-        else [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
-        for n, line in lines.items()
-    }
+    lines = {n: line for n, line in enumerate(first_lines(path, _SAMPLED_LINES)) if not _COMMENT.match(line)}
+    usual = (each for each in SEPARATORS if 2 * sum(each in line for line in lines.values()) > len(lines))
+    separator = next(usual, " ")
+    rows = {n: line.split() if separator == " " else split_line(line, separator) for n, line in lines.items()}
     # A lone cell is a title, unless it is an id of another row: then it is an edge that lacks an end.
     ids = {cell for cells in rows.values() if sum(map(bool, cells)) > 1 for cell in cells[:2] if cell}
     rows = {n: cells for n, cells in rows.items() if sum(map(bool, cells)) > 1 or (len(cells) > 1 and ids & set(cells))}
@@ -167,15 +159,12 @@ def _from_lists(path: Path, files: dict[str, Path]) -> Graph:
     ids: dict[str, list[pa.Array]] = {kind: [] for kind in kinds}
     for table, ends in lists.values():
         for kind, name in zip(kinds, ends, strict=True):
-            if (empty := pc.equal(table.columns[name], "").to_numpy()).any():
-                table.refuse(empty, f"{name} is empty. Fill it in or remove the row.")
+            table.refuse(is_empty(table.columns[name]), f"{name} is empty. Fill it in or remove the row.")
             ids[kind] += table.columns[name].chunks
     distinct = {kind: pc.unique(pa.chunked_array(parts, pa.string())).sort() for kind, parts in ids.items()}
-    columns = {
-        "id": pa.chunked_array(distinct.values()),
-        "type": pa.chunked_array(pa.repeat(kind, len(found)) for kind, found in distinct.items()),
-    }
-    nodes = Table(path, columns | {"text": pa.chunked_array([pa.repeat("", len(columns["id"]))])})
+    node_ids = pa.chunked_array(distinct.values())
+    types = pa.chunked_array(pa.repeat(kind, len(found)) for kind, found in distinct.items())
+    nodes = Table(path, {"id": node_ids, "type": types, "text": pa.chunked_array([pa.repeat("", len(types))])})
     entry = {"description": _MEANING, "symmetric": kinds[0] == kinds[1]}
     graphs = []
     for side, (table, ends) in lists.items():

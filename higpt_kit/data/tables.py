@@ -1,23 +1,21 @@
 """Tables as people save them: any common separator, a title above the header, empty rows, header case."""
 
-import csv
-import io
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from itertools import islice
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
+from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
-from higpt_kit.arrays import Array
+from higpt_kit.arrays import Array, groups_of, starts_of
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.files import decode
 
@@ -25,6 +23,8 @@ SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 SEPARATORS = ",\t;|"
 MAX_TITLE_LINES = 50
 MAX_ROW_BYTES = 16 << 20
+_HEAD_BYTES = 1 << 20  # in which the header is looked for
+_LISTED_LINES = 6  # in a message
 
 
 @dataclass(frozen=True)
@@ -40,45 +40,42 @@ class Dialect:
     header_line: int = 0
 
 
+UNSTATED = Dialect()
+
+
 @dataclass(frozen=True)
 class Table:
     """Columns of trimmed strings, in which a missing value is empty."""
 
     path: Path
     columns: dict[str, pa.ChunkedArray]
-    dialect: Dialect | None = None  # None where there are no lines: Parquet, or a data frame
+    numbers: Array | None = None  # [rows]: where each is in the file, if not simply in order from 1
+    unit: str = "row"  # what those numbers count: lines, except in Parquet and data frames
     misshapen: list[tuple[int, list[str]]] = field(default_factory=list)  # the line and cells of rows left out
-    origin: Array | None = None  # for a selection, each row's number in the file
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
     def __getitem__(self, keep: Array) -> Self:
-        origin = np.arange(len(self)) if self.origin is None else self.origin
-        return replace(
-            self, columns={name: column.filter(keep) for name, column in self.columns.items()}, origin=origin[keep]
-        )
+        if keep.all():
+            return self
+        numbers = np.flatnonzero(keep) + 1 if self.numbers is None else self.numbers[keep]
+        return replace(self, columns={name: each.filter(keep) for name, each in self.columns.items()}, numbers=numbers)
 
     def lines(self, rows: Array) -> list[int]:
-        """The line of each row, or its number from 1. It reads the file again, so it is for messages only."""
-        rows = rows if self.origin is None else self.origin[rows]
-        if self.dialect is None:
-            return (rows + 1).tolist()
-        width = len(self.dialect.names)
-        kept = (line for line, cells in _records(self.path, self.dialect, strict=False) if len(cells) == width)
-        return np.fromiter(islice(kept, rows.max(initial=-1) + 1), int)[rows].tolist()
+        return (rows + 1 if self.numbers is None else self.numbers[rows]).tolist()
 
     def where(self, row: int) -> str:
-        return f"{self.path}, {'line' if self.dialect else 'row'} {self.lines(np.array([row]))[0]}"
+        return f"{self.path}, {self.unit} {self.lines(np.array([row]))[0]}"
 
     def cell(self, name: str, row: int) -> str:
         return str(self.columns[name][row].as_py())
 
-    def refuse(self, bad: Array, cause: str) -> NoReturn:
-        """Stop at the first bad row, and count the rest."""
-        rows = np.flatnonzero(bad)
-        more = _more(self.lines(rows[:6]), len(rows))
-        raise InputError(f"{self.where(int(rows[0]))}: {cause}{more}")
+    def refuse(self, bad: Array, cause: str | Callable[[int], str]) -> None:
+        """Stop at the first bad row, if there is one, and count the rest. `cause` may be a function of that row."""
+        if len(rows := np.flatnonzero(bad)):
+            said = cause if isinstance(cause, str) else cause(int(rows[0]))
+            raise InputError(f"{self.where(rows[0])}: {said}{_more(self.lines(rows))}")
 
     def renamed(self, synonyms: Mapping[str, Sequence[str]]) -> Self:
         """Where the table lacks one of these columns, the first that has one of its other names becomes it."""
@@ -97,9 +94,9 @@ class Table:
         return values.to_pylist(), pc.index_in(self.columns[name], values).to_numpy().astype(np.int64)
 
 
-def _more(lines: Sequence[int], count: int) -> str:
-    listed = ", ".join(map(str, lines[:6])) + (", …" if count > 6 else "")
-    return f" {count:,} rows have this fault: {listed}." if count > 1 else ""
+def _more(lines: Sequence[int]) -> str:
+    listed = ", ".join(map(str, lines[:_LISTED_LINES])) + (", …" if len(lines) > _LISTED_LINES else "")
+    return f" {len(lines):,} rows have this fault: {listed}." if len(lines) > 1 else ""
 
 
 def find_table(folder: Path, stem: str) -> Path | None:
@@ -109,25 +106,26 @@ def find_table(folder: Path, stem: str) -> Path | None:
     return found[0] if found else None
 
 
-def read_table(
-    path: Path, required: Sequence[str], optional: Sequence[str] = (), dialect: Dialect | None = None
-) -> Table:
-    """Read a table. Headers that spell a required or optional name get that name; the rest stay as typed."""
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
     try:
-        if path.suffix.lower() == ".parquet":
-            return from_arrow(path, pyarrow.parquet.read_table(path), required, optional)
-        data = utf8_bytes(path, dialect := dialect or Dialect())
-        dialect = _find_header(path, data, required, optional, dialect)
-        raw, misshapen = _read_delimited(path, data, dialect)
+        yield
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path} can't be read: {error}. Check the path, or save the file again.") from None
+
+
+def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = (), dialect: Dialect = UNSTATED) -> Table:
+    """Read a table. Headers that spell a required or optional name get that name; the rest stay as typed."""
+    with reading(path):
+        if path.suffix.lower() == ".parquet":
+            return from_arrow(path, pyarrow.parquet.read_table(path), required, optional)
+        data = utf8_bytes(path, dialect)
+        dialect = _find_header(path, data, required, optional, dialect)
+        raw, lines, misshapen = _read_delimited(path, data, dialect)
     cells = [pc.utf8_trim_whitespace(column) for column in raw.columns]
-    filled = reduce(pc.or_, (pc.not_equal(column, "") for column in cells))
-    if not pc.all(filled, min_count=0).as_py():
-        cells = [column.filter(filled) for column in cells]
-    return Table(
-        path, {name: column for name, column in zip(dialect.names, cells, strict=True) if name}, dialect, misshapen
-    )
+    filled = reduce(pc.or_, (pc.not_equal(column, "") for column in cells)).to_numpy()
+    columns = {name: column for name, column in zip(dialect.names, cells, strict=True) if name}
+    return Table(path, columns, lines, "line", misshapen)[filled]
 
 
 def from_arrow(path: Path, raw: pa.Table, required: Sequence[str], optional: Sequence[str]) -> Table:
@@ -146,9 +144,8 @@ def from_arrow(path: Path, raw: pa.Table, required: Sequence[str], optional: Seq
         try:
             columns[name] = pc.utf8_trim_whitespace(pc.fill_null(column.cast(pa.string()), ""))
         except pa.ArrowException:
-            raise InputError(
-                f"{path}: column {name!r} holds {column.type}. Make it text or numbers, or drop it."
-            ) from None
+            remedy = "Make it text or numbers, or drop it."
+            raise InputError(f"{path}: column {name!r} holds {column.type}. {remedy}") from None
     return Table(path, columns)
 
 
@@ -175,7 +172,7 @@ def _require(place: str, names: Sequence[str], required: Sequence[str]) -> None:
         raise InputError(f"{place}: two columns are called {twice[0]!r}. Rename or remove one.")
 
 
-def utf8_bytes(path: Path, dialect: Dialect) -> bytes:
+def utf8_bytes(path: Path, dialect: Dialect = UNSTATED) -> bytes:
     with pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None) as stream:
         data = stream.read()
     encoding = json.detect_encoding(data) if dialect.encoding == "utf-8" else dialect.encoding
@@ -185,88 +182,112 @@ def utf8_bytes(path: Path, dialect: Dialect) -> bytes:
     return data
 
 
+def first_lines(path: Path, count: int) -> list[str]:
+    with reading(path):
+        return [line.decode(errors="replace") for line in utf8_bytes(path)[:_HEAD_BYTES].splitlines()[:count]]
+
+
 def _find_header(path: Path, data: bytes, required: Sequence[str], optional: Sequence[str], stated: Dialect) -> Dialect:
     """The first line, and the separator, that give the required columns; with no header, the stated number of them."""
-    csv.field_size_limit(MAX_ROW_BYTES)
-    best, most = (
-        replace(stated, separator=stated.separator or ",", header_line=stated.header_line or int(not stated.names)),
-        -1,
-    )
-    for number, line in enumerate(data[: 1 << 20].splitlines()[: MAX_TITLE_LINES + 1], 1):
+    best = replace(stated, separator=stated.separator or ",", header_line=stated.header_line or int(not stated.names))
+    most = -1
+    for number, line in enumerate(data[:_HEAD_BYTES].splitlines()[: MAX_TITLE_LINES + 1], 1):
         for separator in stated.separator or SEPARATORS:
-            cells = next(csv.reader([line.decode(errors="replace")], delimiter=separator, skipinitialspace=True), [])
+            unspaced = re.sub(rf'^ +|(?<=[{separator}]) +(?=")', "", line.decode(errors="replace"))
+            cells = split_line(unspaced, separator)
             if not stated.names:
                 names = _canonical(cells, [*required, *optional])
                 if (count := len(set(required) & set(names))) > most:
-                    best, most = replace(stated, separator=separator, names=names, header_line=number), count
-            elif len(cells) == len(stated.names) and most < 0:
-                best, most = replace(best, separator=separator), len(required)
+                    best = replace(stated, separator=separator, names=names, header_line=number)
+                    most = count
+            elif len(cells) == len(stated.names):
+                best = replace(best, separator=separator)
+                most = len(required)
+                break
         if most == len(required):
             break
     _require(f"{path}, line {max(best.header_line, 1)}", best.names, required)
     return best
 
 
-def _read_delimited(path: Path, data: bytes, dialect: Dialect) -> tuple[pa.Table, list[tuple[int, list[str]]]]:
-    """With Arrow; and where rows are irregular, with Python's reader, which knows their lines."""
-    numbered = [str(index) for index in range(len(dialect.names))]
-    blank = re.compile(rf'[\s"{re.escape(dialect.separator or "")}]*')
-    header = re.match(rb"(?:[^\r\n]*(?:\r\n|\r|\n|$)){%d}" % dialect.header_line, data)
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(data)[header.end() if header else 0 :],
-            # One block needs no threads, and one that still holds our bytes at exit aborts the process.
-            pyarrow.csv.ReadOptions(
-                column_names=numbered, block_size=MAX_ROW_BYTES, use_threads=len(data) > MAX_ROW_BYTES
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=dialect.separator,
-                quote_char=dialect.quotes and '"',
-                newlines_in_values=dialect.quotes,
-                invalid_row_handler=lambda row: "skip" if blank.fullmatch(row.text) else "error",
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbered, pa.string())),
-        )
-        # Arrow lets an unclosed quote swallow the rows after it, which shows as a line break inside a cell.
-        if b'"' not in data or not any(pc.any(pc.match_substring(column, "\n")).as_py() for column in table.columns):
-            return table, []
-    except pa.ArrowInvalid:
-        pass
-    columns: list[list[str]] = [[] for _ in numbered]
-    misshapen = []
-    for line, cells in _records(path, dialect, strict=True):
-        if len(cells) != len(numbered):
-            misshapen.append((line, cells))
-            continue
-        for column, cell in zip(columns, cells, strict=True):
-            column.append(cell)
-    if misshapen and not dialect.lenient:
-        raise InputError(
-            f"{path}, line {misshapen[0][0]}: {len(misshapen[0][1])} fields, but the header has {len(numbered)}. "
-            f"Give every column a field, and put quotes round text that holds {dialect.separator!r}."
-            + _more([line for line, _ in misshapen], len(misshapen))
-        )
-    return pa.table([pa.array(column, pa.string()) for column in columns], names=numbered), misshapen
-
-
-def _records(path: Path, dialect: Dialect, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """The first line and the cells of each row that is not empty."""
-    text, separator = (
-        io.TextIOWrapper(io.BytesIO(utf8_bytes(path, dialect)), "utf-8", newline=""),
-        dialect.separator or ",",
+def _parse(data: pa.Buffer, dialect: Dialect, width: int, threads: bool = True) -> tuple[pa.Table, list[InvalidRow]]:
+    """The rows of `width` fields, among them the empty lines, and the rows of any other width."""
+    odd: list[InvalidRow] = []
+    names = list(map(str, range(width)))
+    # One block needs no threads, and one that still holds our bytes at exit aborts the process.
+    threads = threads and len(data) > MAX_ROW_BYTES
+    reader = ReadOptions(column_names=names, block_size=MAX_ROW_BYTES, use_threads=threads)
+    parser = ParseOptions(
+        delimiter=dialect.separator,
+        quote_char=dialect.quotes and '"',
+        newlines_in_values=dialect.quotes,
+        ignore_empty_lines=False,  # so that rows can be counted as lines
+        invalid_row_handler=lambda row: odd.append(row) or "skip",  # type: ignore[func-returns-value]
     )
-    quoting = csv.QUOTE_MINIMAL if dialect.quotes else csv.QUOTE_NONE
-    reader = csv.reader(islice(text, dialect.header_line, None), delimiter=separator, strict=strict, quoting=quoting)  # type: ignore[arg-type]
-    line = dialect.header_line + 1
+    as_text = ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+    table = read_csv(data or pa.py_buffer(b"\n"), reader, parser, as_text)
+    return _parse(data, dialect, width, threads=False) if odd and threads else (table, odd)  # threads number no rows
+
+
+def _split(rows: Sequence[InvalidRow], dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """The index and the cells of each row."""
+    for width, group in groups_of(np.array([row.actual_columns for row in rows])):
+        table, _ = _parse(pa.py_buffer("\n".join(rows[index].text for index in group).encode()), dialect, width)
+        yield from zip(group.tolist(), (list(row.values()) for row in table.to_pylist()), strict=True)
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    dialect = Dialect(separator=separator)
+    lone, wider = _parse(pa.py_buffer(line.encode()), dialect, 1)
+    return list(map(str.strip, next(_split(wider, dialect))[1] if wider else lone[0].to_pylist()))
+
+
+def _require_closed_quotes(path: Path, data: bytes, start: int, dialect: Dialect) -> None:
+    """Arrow lets an unclosed quote swallow the rows after it."""
+    ends = f"{dialect.separator}\r\n"
+    sound = re.compile(rf'(?:(?:(?:"[^"]*+")++|(?!")[^{ends}]*+)(?:[{ends}]|\Z))*+'.encode())
+    if dialect.quotes and (found := sound.match(data, start)) and found.end() < len(data):
+        place = f"{path}, line {len(data[: found.end() + 1].splitlines())}"
+        remedy = "Close the quote that opens here, and double any quote inside a cell."
+        raise InputError(f"{place}: a quoted cell does not end with a quote. {remedy}")
+
+
+def _read_delimited(path: Path, data: bytes, dialect: Dialect) -> tuple[pa.Table, Array, list[tuple[int, list[str]]]]:
+    """The rows below the header, the line on which each starts, and the line and cells of each misshapen row."""
+    width = len(dialect.names)
+    start = next(re.finditer(rb"(?:[^\r\n]*(?:\r\n|\r|\n|$)){%d}" % dialect.header_line, data)).end()
     try:
-        for cells in reader:
-            if dialect.overflow and (extra := len(cells) - len(dialect.names)) > 0:
-                at = dialect.names.index(dialect.overflow)
-                cells[at : at + extra + 1] = [separator.join(cells[at : at + extra + 1])]
-            if any(map(str.strip, cells)):
-                yield line, cells
-            line = dialect.header_line + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: {error}. Close the quote that opens here, and double any quote inside a cell."
-        ) from None
+        table, odd = _parse(pa.py_buffer(data)[start:], dialect, width)
+    except pa.ArrowInvalid:  # a row that is too long
+        _require_closed_quotes(path, data, start, dialect)
+        raise
+    is_odd = np.zeros(len(table) + len(odd), bool)
+    is_odd[[row.number - 1 for row in odd]] = True
+    spans = np.ones(len(is_odd), np.int32)  # the lines that each row takes
+    if b'"' in data:
+        newline = "\n" if b"\n" in data else "\r"
+        spans[~is_odd] += sum(pc.count_substring(column, newline).to_numpy() for column in table.columns)
+        spans[is_odd] = [row.text.count(newline) + 1 for row in odd]
+    lines = dialect.header_line + 1 + starts_of(spans)
+    if (spans > 1).any() or any(re.search(rf'[^\s"{dialect.separator}]', row.text) for row in odd):
+        _require_closed_quotes(path, data, start, dialect)
+    mended = {}
+    misshapen = []
+    for line, (_, cells) in zip(lines[is_odd].tolist(), sorted(_split(odd, dialect)), strict=True):
+        if dialect.overflow and len(cells) > width:
+            at = dialect.names.index(dialect.overflow)
+            spilt = slice(at, at + len(cells) - width + 1)
+            cells[spilt] = [str(dialect.separator).join(cells[spilt])]
+            mended[line] = dict(zip(table.column_names, cells, strict=True))
+        elif any(map(str.strip, cells)):
+            misshapen.append((line, cells))
+    if misshapen and not dialect.lenient:
+        cause = f"line {misshapen[0][0]}: {len(misshapen[0][1])} fields, but the header has {width}"
+        remedy = f"Give every column a field, and put quotes round text that holds {dialect.separator!r}"
+        raise InputError(f"{path}, {cause}. {remedy}.{_more([line for line, _ in misshapen])}")
+    lines = lines[~is_odd]
+    if mended:
+        lines = np.append(lines, list(mended))
+        table = pa.concat_tables([table, pa.Table.from_pylist(list(mended.values()), table.schema)])
+        return table.take(lines.argsort()), np.sort(lines), misshapen
+    return table, lines, misshapen

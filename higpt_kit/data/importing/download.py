@@ -2,12 +2,15 @@
 
 import shutil
 import string
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 from urllib.request import urlopen
 
 from higpt_kit.errors import InputError
+from higpt_kit.files import scratch_folder
 
 _TIMEOUT = 60  # seconds
 
@@ -16,9 +19,18 @@ def is_url(text: str) -> bool:
     return text.lower().startswith(("http://", "https://"))
 
 
-def download(url: str, folder: Path) -> Path:
-    """The file, in a new `folder`. Spaces and letters beyond ASCII may be written plainly or escaped."""
-    folder.mkdir()
+@contextmanager
+def fetched(base: str, path: str) -> Iterator[Path]:
+    """The file that `path` names within the folder or URL `base`. A download lasts as long as the block."""
+    if not is_url(path) and not is_url(base):
+        yield Path(base) / Path(path).expanduser()
+        return
+    with scratch_folder() as folder:
+        yield _download(path if is_url(path) else f"{base.rstrip('/')}/{path}", folder)
+
+
+def _download(url: str, folder: Path) -> Path:
+    """Spaces and letters beyond ASCII may be written plainly or escaped."""
     try:
         parts = urlsplit(url)
         path, query = (quote(part, safe=string.punctuation) for part in (parts.path, parts.query))

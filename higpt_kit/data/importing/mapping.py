@@ -34,9 +34,8 @@ def _condition(text: str) -> str:
 
 Encoding = Annotated[str, AfterValidator(_encoding)]
 Conditions = Annotated[tuple[Annotated[str, AfterValidator(_condition)], ...], BeforeValidator(as_list)]
-Separator = Annotated[
-    Literal[",", ";", "|", "tab", "space"], BeforeValidator(lambda given: {"\t": "tab", " ": "space"}.get(given, given))
-]
+_SPELT = {"\t": "tab", " ": "space"}
+Separator = Annotated[Literal[",", ";", "|", "tab", "space"], BeforeValidator(lambda given: _SPELT.get(given, given))]
 Policy = Literal["stop", "set_aside"]
 
 
@@ -118,13 +117,8 @@ class EdgeRule(Rule):
     unknown_ends: Policy = "stop"
 
     def columns(self) -> list[str]:
-        return [
-            self.source.id,
-            self.target.id,
-            *SLOT.findall(self.relation),
-            *filter(None, [self.weight]),
-            *super().columns(),
-        ]
+        named = [self.source.id, self.target.id, *SLOT.findall(self.relation), *filter(None, [self.weight])]
+        return [*named, *super().columns()]
 
 
 class Mapping(Strict):
