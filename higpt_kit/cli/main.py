@@ -16,6 +16,7 @@ _MODULES = {
     "graph_commands": ("info", "import", "init", "relations"),
     "classic_commands": ("nfa", "baselines", "compress", "embed", "recommend"),
 }
+_AFTER_FAILURE = "Finished work is intact; fix the cause and run the same command again."
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -38,26 +39,22 @@ def run(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        print(
-            f"higpt: {error}. Finished work is intact; fix the cause and run the same command again.", file=sys.stderr
-        )
+        print(f"higpt: {error}. {_AFTER_FAILURE}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("higpt: interrupted. Training resumes from its last checkpoint.", file=sys.stderr)
-        return 130
+        return 128 + signal.SIGINT
 
 
 def _quieten() -> None:
     """Show our own progress, from the main process alone, and not the libraries' chatter."""
-    for name, value in (
-        ("TRANSFORMERS_VERBOSITY", "error"),
-        ("HF_HUB_VERBOSITY", "error"),
-        ("HF_HUB_DISABLE_PROGRESS_BARS", str(not sys.stderr.isatty())),
-        ("TOKENIZERS_PARALLELISM", "true"),
-    ):
-        os.environ.setdefault(name, value)
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", str(not sys.stderr.isatty()))
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "true")
     log = logging.getLogger("higpt_kit")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.handlers = [logging.StreamHandler()]
+    log.propagate = False
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.WARNING)
 
 

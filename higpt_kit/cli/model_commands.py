@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -82,16 +83,15 @@ def run_adapt(args: Namespace) -> None:
     from higpt_kit.inference.answering import graph_for
     from higpt_kit.pipeline.adapt import adapt
 
-    show.result(
-        adapt(run, graph_for(run, args.graph, args.relations), args.examples, args.out), show.adaptation, args.json
-    )
+    rows = adapt(run, graph_for(run, args.graph, args.relations), args.examples, args.out)
+    show.result(rows, show.adaptation, args.json)
     log.info("The new run is in %s", args.out)
 
 
 def _numbered(name: str) -> Iterator[tuple[str, bytes]]:
     with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as lines:
         for number, line in enumerate(lines, 1):
-            if line := line.removeprefix(b"\xef\xbb\xbf").strip():
+            if line := line.removeprefix(BOM_UTF8).strip():
                 yield f"{name}, line {number}", line
 
 

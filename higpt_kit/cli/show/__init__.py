@@ -1,22 +1,8 @@
 """Results for a terminal."""
+# ruff: noqa: F401
 
 from higpt_kit.cli.show.changes import adaptation
 from higpt_kit.cli.show.graphs import account, info, remarks, skeleton
 from higpt_kit.cli.show.leakage import audit
 from higpt_kit.cli.show.reports import ablation, probe, report, systems
 from higpt_kit.cli.show.terminal import lines, result
-
-__all__ = [
-    "ablation",
-    "account",
-    "adaptation",
-    "audit",
-    "info",
-    "lines",
-    "probe",
-    "remarks",
-    "report",
-    "result",
-    "skeleton",
-    "systems",
-]

@@ -1,11 +1,10 @@
 """What the commands on graphs and relation tables print."""
 
-from typing import Any
-
+from higpt_kit.arrays import Row
 from higpt_kit.cli.show.terminal import table
 
 
-def skeleton(found: dict[str, Any]) -> None:
+def skeleton(found: Row) -> None:
     print(
         "{targets:,} targets. Of {background_before:,} background nodes, {bridges:,} bridges and {affiliations:,} "
         "affiliations were fetched.\n{background_after:,} remain, a compression rate of {compression_rate:.1%}. "
@@ -19,18 +18,12 @@ def remarks(found: list[dict[str, str]]) -> None:
     print(f"{len(found)} to look at." if found else "Nothing to fix.")
 
 
-def account(found: dict[str, Any]) -> None:
-    steps = [step for step in found["steps"] if step["makes"] != "read" or step["rest"]]
-    rows = (
-        [
-            step["table"],
-            step["makes"],
-            f"{step['rows']:,}",
-            f"{step['kept']:,}",
-            "; ".join(f"{count:,} {why}" for why, count in step["rest"].items()),
-        ]
-        for step in steps
-    )
+def account(found: Row) -> None:
+    rows = []
+    for step in found["steps"]:
+        rest = "; ".join(f"{count:,} {why}" for why, count in step["rest"].items())
+        if rest or step["makes"] != "read":
+            rows.append([step["table"], step["makes"], f"{step['rows']:,}", f"{step['kept']:,}", rest])
     table(["table", "makes", "rows", "imported", "the rest"], rows)
     nodes, edges = (sum(found["graph"][name].values()) for name in ("nodes", "edges"))
     print(f"\n{nodes:,} nodes and {edges:,} edges, after {found['repeats_merged']:,} repeats were merged.")
@@ -38,22 +31,19 @@ def account(found: dict[str, Any]) -> None:
         print(f"{found['set_aside']:,} rows are in set_aside.jsonl, each with its line and reason.")
 
 
-def info(found: dict[str, Any]) -> None:
-    labels, no_text = found["labels"], found["nodes_without_text"]
+def info(found: Row) -> None:
+    labels = found["labels"]
+    no_text = found["nodes_without_text"]
     rows = (
         [kind, f"{count:,}", f"{no_text[kind]:,}", len(labels[kind]), f"{sum(labels[kind].values()):,}"]
         for kind, count in found["nodes"].items()
     )
     table(["node type", "nodes", "without text", "labels", "labelled"], rows)
     print()
-    table(
-        ["relation", "edges", "ends"],
-        ([name, f"{count:,}", found["ends"][name]] for name, count in found["edges"].items()),
-    )
-    print(
-        f"\n{found['isolated_nodes']:,} isolated nodes, {found['negatives']:,} negatives, edges "
-        f"{'with' if found['timed'] else 'without'} time."
-    )
+    rows = ([name, f"{count:,}", found["ends"][name]] for name, count in found["edges"].items())
+    table(["relation", "edges", "ends"], rows)
+    timed = "with" if found["timed"] else "without"
+    print(f"\n{found['isolated_nodes']:,} isolated nodes, {found['negatives']:,} negatives, edges {timed} time.")
     if found["undescribed"]:
         print(f"Still to describe: {', '.join(found['undescribed'])}")
     if found["features"]:
