@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray  # shapes and types are given where each array is declared
 Row = dict[str, Any]  # of a report or a data set
 Block = tuple[list[str], Array]  # column names, and [rows, columns]
+_PAIRS = 2048  # of vectors that are multiplied at once
 
 
 def starts_of(counts: Array) -> Array:
@@ -24,7 +25,8 @@ def expand(counts: Array) -> tuple[Array, Array]:
 
 def stable_order(keys: Array) -> Array:
     """A stable argsort of whole numbers from 0. Sorting them with their positions packed in is quicker."""
-    bits, order = len(keys).bit_length(), np.arange(len(keys))
+    bits = len(keys).bit_length()
+    order = np.arange(len(keys))
     for shift in range(0, int(keys.max(initial=0)).bit_length(), 64 - bits):
         packed = (keys[order] >> shift if shift else keys).astype(np.uint64)
         packed <<= np.uint64(bits)
@@ -103,8 +105,8 @@ def dots(left: Array, rows: Array, right: Array, columns: Array) -> Array:
     if len(left) * len(right) <= 32 * len(rows):
         return (left @ right.T)[rows, columns]
     result = np.empty(len(rows), np.float32)
-    for at in range(0, len(rows), 2048):
-        result[at : at + 2048] = np.vecdot(left[rows[at : at + 2048]], right[columns[at : at + 2048]])
+    for at in range(0, len(rows), _PAIRS):
+        result[at : at + _PAIRS] = np.vecdot(left[rows[at : at + _PAIRS]], right[columns[at : at + _PAIRS]])
     return result
 
 

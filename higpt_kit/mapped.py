@@ -31,13 +31,14 @@ def mapped(size: int, inputs: Callable[[], Iterable[bytes]], build: Callable[[],
     """What `build` gives, which must depend on `inputs` alone. If `size` is not LARGE, it is simply built."""
     if size < LARGE:
         return build()
-    digest, root, built = blake2b(__version__.encode(), digest_size=16), cache_root() / "arrays", None
+    digest = blake2b(__version__.encode(), digest_size=16)
     for part in inputs():
         digest.update(len(part).to_bytes(8) + b"\0")
         digest.update(part)
-    folder = root / digest.hexdigest()
+    folder = cache_root() / "arrays" / digest.hexdigest()
+    built = None
     try:
-        root.mkdir(parents=True, exist_ok=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(_lock_of(folder)):  # only a job that wants these very arrays waits
             try:
                 return _open(folder)
@@ -51,7 +52,7 @@ def mapped(size: int, inputs: Callable[[], Iterable[bytes]], build: Callable[[],
                 (scratch / "names").write_text(" ".join(built) + "\n")
             return _open(folder)
     except OSError as error:
-        log.warning("%s can't be written (%s), so the arrays stay in memory.", root, error)
+        log.warning("%s can't be written (%s), so the arrays stay in memory.", folder.parent, error)
         return built or build()
 
 

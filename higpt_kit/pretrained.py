@@ -20,6 +20,8 @@ from higpt_kit.yamlfile import Strict
 
 _MODEL_FILES = (".safetensors", ".json", ".txt", ".jinja", ".model")
 _CAUSE_CHARACTERS = 700  # a library's message may go on to list every architecture
+_SAMPLES = 64  # of each file, in a fingerprint
+_SAMPLE_BYTES = 1 << 16
 
 
 class ModelRef(Strict):
@@ -43,10 +45,8 @@ def fetching(setting: str, name: str) -> Iterator[None]:
         yield
     except (OSError, ValueError, ImportError, SafetensorError, HfHubHTTPError, HFValidationError) as error:
         cause = shorten(str(error), _CAUSE_CHARACTERS)
-        raise InputError(
-            f"{setting}={name} can't be loaded: {cause} "
-            f"Set {setting} to a Hugging Face model name, or to a folder with safetensors weights."
-        ) from None
+        remedy = f"Set {setting} to a Hugging Face model name, or to a folder with safetensors weights."
+        raise InputError(f"{setting}={name} can't be loaded: {cause} {remedy}") from None
 
 
 def resolve(setting: str, name: str, revision: str | None = None, prefix: str | None = None) -> ModelRef:
@@ -67,14 +67,12 @@ def same_model(setting: str, name: str, trained_with: ModelRef) -> ModelRef:
     if not Path(trained_with.name).is_absolute():
         return trained_with.model_copy(update={"name": name})
     if not Path(name).is_dir():
-        raise InputError(
-            f"The run was trained with the model folder {name}, which is not here. Say where with {setting}=DIR."
-        )
+        cause = f"The run was trained with the model folder {name}, which is not here."
+        raise InputError(f"{cause} Say where with {setting}=DIR.")
     found = resolve(setting, name)
     if found.revision != trained_with.revision or trained_with.checksum not in (None, found.checksum):
-        raise InputError(
-            f"{name} is not the model that the run was trained with. Set {setting} to the original folder."
-        )
+        cause = f"{name} is not the model that the run was trained with."
+        raise InputError(f"{cause} Set {setting} to the original folder.")
     return trained_with.model_copy(update={"name": found.name, "checksum": found.checksum})
 
 
@@ -95,14 +93,14 @@ def _checksum(folder: Path) -> str:
 
 
 def _fingerprint(folder: Path) -> str:
-    """Hash 64 spread samples of each file: unchanged by a copy, but blind to a change between them."""
+    """Hash evenly spread samples of each file: unchanged by a copy, but blind to a change between them."""
     digest = blake2b(digest_size=20)
     for path in sorted(path for path in folder.rglob("*") if path.suffix in (".safetensors", ".json", ".txt")):
         size = path.stat().st_size
         with path.open("rb") as file:
-            for offset in range(0, size, max(size // 64, 1 << 16)):
+            for offset in range(0, size, max(size // _SAMPLES, _SAMPLE_BYTES)):
                 file.seek(offset)
-                digest.update(file.read(1 << 16))
+                digest.update(file.read(_SAMPLE_BYTES))
     return digest.hexdigest()
 
 

@@ -3,12 +3,10 @@
 import logging
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from tqdm import tqdm
 
 log = logging.getLogger("higpt_kit")
-Item = TypeVar("Item")
 
 
 def track[Item](items: Sequence[Item], what: str) -> Iterator[Item]:

@@ -66,13 +66,11 @@ class Document:
 def keywords[Model: BaseModel](model: type[Model], values: dict[str, Any]) -> Model:
     """Settings from a function's keyword arguments."""
 
-    def places(key: Key, value: Any) -> dict[Key, str]:
+    def keys(key: Key, value: Any) -> list[Key]:
         inner = value.items() if isinstance(value, dict) else ()
-        return {key: "settings"} | {
-            at: place for name, each in inner for at, place in places((*key, name), each).items()
-        }
+        return [key, *(found for name, each in inner for found in keys((*key, name), each))]
 
-    return Document("settings", values, places((), values)).validate(model)
+    return Document("settings", values, dict.fromkeys(keys((), values), "settings")).validate(model)
 
 
 def _field_names(model: type[BaseModel]) -> set[str]:
@@ -91,10 +89,8 @@ def parse_yaml(text: str, name: str) -> Document:
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
-        raise InputError(
-            f"{name}{line}: broken YAML: {getattr(error, 'problem', error)}. Indent with spaces, "
-            "and put quotes round text that holds ': ' or starts with a brace."
-        ) from None
+        remedy = "Indent with spaces, and put quotes round text that holds ': ' or starts with a brace."
+        raise InputError(f"{name}{line}: broken YAML: {getattr(error, 'problem', error)}. {remedy}") from None
     except RecursionError:
         raise InputError(f"{name}: nested deeper than {MAX_DEPTH} levels. Flatten it.") from None
     if root is not None:
@@ -123,9 +119,9 @@ def _plain(node: Node, key: Key, document: Document) -> Any:
 
 
 def dump_yaml(data: Any) -> str:
-    yaml, out = YAML(), StringIO()
+    yaml = YAML()
     yaml.width = 120
-    yaml.dump(data, out)
+    yaml.dump(data, out := StringIO())
     return out.getvalue()
 
 

@@ -19,10 +19,6 @@ def _key(text: str) -> bytes:
     return blake2b(text.encode(), digest_size=16).digest()
 
 
-def _row(text: str, vector: Array) -> tuple[bytes, bytes]:
-    return _key(text), vector.astype("<f2").tobytes()
-
-
 class TextCache:
     def __init__(self, model_key: str) -> None:
         self.path = cache_root() / f"text-{_key(model_key).hex()}.sqlite"
@@ -35,10 +31,8 @@ class TextCache:
                 database.execute("create table if not exists vectors (key blob primary key, vector blob)")
                 yield database
         except (OSError, sqlite3.DatabaseError) as error:
-            raise InputError(
-                f"{self.path}: {error}. It is only a cache: "
-                f"free some space, delete it, or set HIGPT_CACHE to another folder."
-            ) from None
+            remedy = "It is only a cache: free some space, delete it, or set HIGPT_CACHE to another folder."
+            raise InputError(f"{self.path}: {error}. {remedy}") from None
 
     def get(self, texts: Sequence[str]) -> dict[str, Array]:
         found = {}
@@ -55,5 +49,5 @@ class TextCache:
         if os.environ.get("LOCAL_RANK", "0") != "0":
             return
         with self._database() as database:
-            rows = (_row(text, vector) for text, vector in vectors.items())
+            rows = ((_key(text), vector.astype("<f2").tobytes()) for text, vector in vectors.items())
             database.executemany("insert or ignore into vectors values (?, ?)", rows)

@@ -27,7 +27,9 @@ _CHUNK = 8192  # texts between writes to the cache, so that an interruption lose
 
 class TextEncoder:
     def __init__(self, ref: ModelRef, device: torch.device, dtype: torch.dtype) -> None:
-        self.ref, self.device, self.dtype = ref, device, dtype
+        self.ref = ref
+        self.device = device
+        self.dtype = dtype
         self._identity = ref.checksum or ref.revision
         self.cache = TextCache(repr((self._identity, ref.saved_settings, ref.prefix, device.type, dtype, MAX_TOKENS)))
 
@@ -37,12 +39,8 @@ class TextEncoder:
         from sentence_transformers import SentenceTransformer
 
         with fetching("text.model", self.ref.name):
-            model = SentenceTransformer(
-                self.ref.name,
-                revision=self.ref.hub_revision,
-                device=str(self.device),
-                model_kwargs={"use_safetensors": True},
-            )
+            options = {"revision": self.ref.hub_revision, "model_kwargs": {"use_safetensors": True}}
+            model = SentenceTransformer(self.ref.name, device=str(self.device), **options)
         if model.transformers_model is not None:  # static embeddings have no limit, and cost little
             model.max_seq_length = min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS)
         # These are set on the model, so that a trained copy of it is saved with them.
@@ -71,7 +69,8 @@ class TextEncoder:
         """Unit vectors, [texts, width], rounded to half precision whether they come from the cache or not."""
         numbers: dict[str, int] = {}
         at = [numbers.setdefault(text, len(numbers)) for text in texts or [""]]
-        distinct, table = list(numbers), np.zeros((0, 0), np.float16)
+        distinct = list(numbers)
+        table = np.zeros((0, 0), np.float16)
         missing = set(distinct)
 
         def keep(found: dict[str, Array]) -> None:

@@ -6,22 +6,24 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from higpt_kit.arrays import Array, expand, find, stable_order
+from higpt_kit.arrays import Array, expand, find, stable_order, starts_of
 from higpt_kit.graph.store import Graph
 
 
 class Adjacency:
     """Entries (node, edge type, other), sorted by node, then edge type, then time.
 
-    An edge type is a relation as seen from one end: 2r from the source and 2r + 1 from the target. A symmetric
-    relation has only edge type 2r. A group is the entries of one node under one edge type.
+    An edge type is a relation with a direction: relation r is 2r from its source and 2r + 1 from its target, or 2r
+    from both if it is symmetric. A group is one node's entries of one edge type.
 
     Nodes from index `residents` on are guests: they see their neighbours, and their neighbours do not see them.
     """
 
     def __init__(self, graph: Graph, residents: int | None = None) -> None:
         edges = graph.edges
-        self.graph, self.size, self.edge_types = graph, len(graph.nodes), 2 * len(graph.relations)
+        self.graph = graph
+        self.size = len(graph.nodes)
+        self.edge_types = 2 * len(graph.relations)
         key = np.concatenate([edges.source, edges.target]) * self.edge_types
         key += np.concatenate([2 * edges.relation, self.backward(edges.relation)])
         if graph.timed:
@@ -34,13 +36,14 @@ class Adjacency:
         key = key[order]
         self.node, self.edge_type = np.divmod(key, max(self.edge_types, 1))
         self.other = other[order]
-        self._order, self.edge = order, order % max(len(edges), 1)
+        self._order = order
+        self.edge = order % max(len(edges), 1)
         self.degree = np.bincount(self.node, minlength=self.size)
-        self.start = np.cumsum(self.degree) - self.degree
+        self.start = starts_of(self.degree)
         self.group_start = np.flatnonzero(np.diff(key, prepend=-1))
         self.group_size = np.diff(self.group_start, append=len(key))
         self.group_key = key[self.group_start]
-        self.group_node, self.group_edge_type = self.node[self.group_start], self.edge_type[self.group_start]
+        self.group_node, self.group_edge_type = np.divmod(self.group_key, max(self.edge_types, 1))
 
     def relabelled(self, graph: Graph) -> Adjacency:
         """For a graph with the same edges."""
@@ -56,7 +59,7 @@ class Adjacency:
         return np.where(self.graph.symmetric[edge_type // 2], edge_type, edge_type ^ 1)
 
     def group(self, node: Array, edge_type: Array) -> Array:
-        """The group of each node under each edge type, or -1."""
+        """The group of each (node, edge type), or -1."""
         return find(self.group_key, node * self.edge_types + edge_type)
 
     def count(self, group: Array) -> Array:
@@ -83,7 +86,7 @@ class Adjacency:
 
     @cached_property
     def profile(self) -> sparse.csr_array:
-        """[nodes, edge_types]: how many entries each node has under each edge type."""
+        """[nodes, edge types]: how many entries each node has of each."""
         values = self.group_size.astype(np.float32)
         return sparse.csr_array((values, (self.group_node, self.group_edge_type)), shape=(self.size, self.edge_types))
 

@@ -7,7 +7,8 @@ from higpt_kit.arrays import Array
 from higpt_kit.compiled import kernel
 
 _POOL = 2  # candidates drawn for each place, so that a hub's cost does not grow with its degree
-_mixed, _fraction = kernel()(arrays.mixed), kernel()(arrays.fraction)
+_mixed = kernel()(arrays.mixed)
+_fraction = kernel()(arrays.fraction)
 
 
 @kernel(inline="always")
@@ -37,22 +38,28 @@ def draw(
     weight: Array,
 ) -> tuple[Array, Array]:
     """How many neighbours each node gets, and their adjacency entries. A group needs `least` entries to count."""
-    (hashes, degree, first_group), (quota, priority) = by_node, by_edge_type
-    (group_edge_type, group_start, group_size), (others, edges, times) = by_group, by_entry
-    widest, room = 0, 0
-    for node in nodes:
-        widest, room = max(widest, degree[node]), room + min(degree[node], cap)
-    cap, groups = min(cap, widest), len(quota)
-    counts, found, used = np.zeros(len(nodes), np.int64), np.empty(room, np.int64), 0
-    claims, claimant, finish, ranked = np.empty(cap), np.empty(cap, np.int64), np.empty(cap), np.empty(cap, np.int64)
-    sizes, won, place = np.empty(groups, np.int64), np.zeros(groups, np.int64), np.empty(groups, np.int64)
+    hashes, degree, first_group = by_node
+    quota, priority = by_edge_type
+    group_edge_type, group_start, group_size = by_group
+    others, edges, times = by_entry
+    degrees = np.minimum(degree[nodes], cap)
+    cap = degrees.max() if len(nodes) else 0
+    counts = np.zeros(len(nodes), np.int64)
+    found = np.empty(degrees.sum(), np.int64)
+    used = 0
+    claims, claimant = np.empty(cap), np.empty(cap, np.int64)
+    finish, ranked = np.empty(cap), np.empty(cap, np.int64)
+    sizes, won, place = np.zeros((3, len(quota)), np.int64)
     for number, node in enumerate(nodes):
-        first, count = first_group[node], 0
-        groups, state = first_group[node + 1] - first, _mixed(_mixed(np.uint64(0), seed), hashes[node])
+        first = first_group[node]
+        groups = first_group[node + 1] - first
+        state = _mixed(_mixed(np.uint64(0), seed), hashes[node])
+        count = 0
 
         # The cap's places go to relations in proportion to their priority (D'Hondt).
         for own in range(groups):
-            edge_type, start, size = group_edge_type[first + own], group_start[first + own], group_size[first + own]
+            edge_type = group_edge_type[first + own]
+            start, size = group_start[first + own], group_size[first + own]
             sizes[own] = size = np.searchsorted(times[start : start + size], cutoff[number]) if len(times) else size
             for seat in range(min(size, quota[edge_type]) if size >= least else 0):
                 if count == cap and (seat + 1) / priority[edge_type] >= claims[cap - 1]:
@@ -67,9 +74,11 @@ def draw(
         for own in range(groups):
             if not won[own]:
                 continue
-            size, start = sizes[own], group_start[first + own]
-            pool, ran = min(size, _POOL * quota[group_edge_type[first + own]]), 0
-            shift, place[own] = _fraction(_mixed(state, np.uint64(size))), taken
+            start, size = group_start[first + own], sizes[own]
+            pool = min(size, _POOL * quota[group_edge_type[first + own]])
+            shift = _fraction(_mixed(state, np.uint64(size)))
+            place[own] = taken
+            ran = 0
             if pool == 1:
                 ranked[taken] = start
             for step in range(pool if pool > 1 else 0):
@@ -77,9 +86,11 @@ def draw(
                 speed = (weight[edges[entry]] + np.float32(1e-9)) / np.sqrt(degree[others[entry]])
                 time = -np.log(_fraction(_mixed(state, hashes[others[entry]]))) / speed
                 ran = _insert(finish, ranked[taken:], ran, won[own], time, entry)
-            taken, won[own] = taken + won[own], 0
+            taken += won[own]
+            won[own] = 0
         for at in range(count):
             found[used + at] = ranked[place[claimant[at]]]
             place[claimant[at]] += 1
-        counts[number], used = count, used + count
+        counts[number] = count
+        used += count
     return counts, found[:used]

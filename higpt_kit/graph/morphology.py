@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from higpt_kit.graph.text import fold
+from higpt_kit.graph.text import UNSPACED, fold
 
 _ENDINGS = "ie[sd]|ing|e[sd]|[eo]rs?|[sye]"
 _MIN_STEM = 3
@@ -27,7 +27,7 @@ def content_words(text: str) -> list[str]:
 @cache
 def any_form(phrase: str) -> re.Pattern[str]:
     """A pattern for a folded phrase with its words in any form. Scripts without spaces match anywhere, as written."""
-    if max(phrase) >= "\u0e00":
+    if max(phrase) >= UNSPACED:
         return re.compile(re.escape(phrase))
     return re.compile(rf"\b{' '.join(map(_word_pattern, phrase.split()))}\b")
 

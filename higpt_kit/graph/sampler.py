@@ -36,7 +36,8 @@ class Neighbourhoods:
         for hop in reversed(self.hops):
             first = np.searchsorted(hop.receiver, layer)
             receiver, step = expand(np.searchsorted(hop.receiver, layer, side="right") - first)
-            kept, inner = first[receiver] + step, len(layer)
+            kept = first[receiver] + step
+            inner = len(layer)
             layer, position = np.unique(np.concatenate([hop.own[layer], hop.sender[kept]]), return_inverse=True)
             hops.append(Hop(receiver, position[inner:], hop.edge_type[kept], position[:inner]))
         return Neighbourhoods(self.nodes[layer], hops[::-1], asked, self.label[layer])
@@ -55,7 +56,10 @@ class Sampler:
     ) -> None:
         """The relations' priorities come from `statistics`, by default the adjacency itself."""
         statistics = statistics or adjacency
-        self.adjacency, self.settings, self.seed, self.tap = adjacency, settings, seed, tap
+        self.adjacency = adjacency
+        self.settings = settings
+        self.seed = seed
+        self.tap = tap
         limits = {None: settings.per_relation, "all": settings.per_hop}
         quota = [limits.get(relation.fanout, relation.fanout) for relation in adjacency.graph.relations]  # type: ignore[arg-type]
         self.quota = np.minimum(np.repeat(np.array(quota, dtype=np.int64), 2), settings.per_hop)
@@ -69,7 +73,8 @@ class Sampler:
 
         Only edges from before the owner's cut-off are drawn.
         """
-        adjacency, graph = self.adjacency, self.adjacency.graph
+        adjacency = self.adjacency
+        graph = adjacency.graph
         counts, entry = draw(
             np.array(nodes, np.int64),
             np.array(cutoff, np.float64),
@@ -88,19 +93,21 @@ class Sampler:
         return owner, entry
 
     def reach(self, nodes: Array, cutoff: Array, vectors: Array) -> tuple[Array, Array, Array]:
-        """(owner, node, edge type), by owner: the sampled neighbours, and up to `distant` nodes from each of hops 2 and 3.
+        """(owner, node, edge type), by owner: the neighbours, and up to `distant` nodes from each of hops 2 and 3.
 
-        Those are the ones with the best contribution score, as in ScaleGNN but with the nodes' own `vectors`.
-        Their edge type is that of the first step towards them.
+        Distant nodes are those with the best contribution score, as in ScaleGNN but with the nodes' own `vectors`.
+        Each has the edge type of the first step towards it.
         """
-        adjacency, (owner, entry) = self.adjacency, self.neighbours(nodes, cutoff)
+        adjacency = self.adjacency
+        owner, entry = self.neighbours(nodes, cutoff)
         found = [np.stack([owner, adjacency.other[entry], adjacency.edge_type[entry]])]
         seen = np.append(owner, np.arange(len(nodes))) * adjacency.size + np.append(found[0][1], nodes)
         for _ in range(2 if self.settings.distant else 0):
             via, entry = self.neighbours(found[-1][1], cutoff[found[-1][0]])
             further = np.stack([found[-1][0, via], adjacency.other[entry], found[-1][2, via]])
             keys, first = np.unique(further[0] * adjacency.size + further[1], return_index=True)
-            further, seen = further[:, first[~np.isin(keys, seen)]], np.append(seen, keys)
+            further = further[:, first[~np.isin(keys, seen)]]
+            seen = np.append(seen, keys)
             score = dots(vectors, nodes[further[0]], vectors, further[1])
             found.append(further[:, rank_in_group(further[0], -score) < self.settings.distant])
         every = np.hstack(found)

@@ -17,6 +17,7 @@ from higpt_kit.graph.text import fold, mentions, words
 
 HELD_OUT_SHARE = 0.15
 MIN_TEST_RELATIONS = 3
+_MIN_FAMILIES = MIN_TEST_RELATIONS + 3  # one to validate on, and two to train on
 HOLDOUT_EDGES = 20  # edges of a relation
 EDGE_CUTS = (0.8, 0.9)
 LABEL_CUTS = (0.7, 0.85)
@@ -33,29 +34,22 @@ class Split:
     @cached_property
     def side(self) -> Array:
         """[relations]: TRAIN, VALID or TEST."""
-        valid, test = self.held_out.valid, self.held_out.test
-        return np.array(
-            [TEST if name in test else VALID if name in valid else TRAIN for name in self.graph.relation_index]
-        )
+        sides = dict.fromkeys(self.held_out.valid, VALID) | dict.fromkeys(self.held_out.test, TEST)
+        return np.array([sides.get(name, TRAIN) for name in self.graph.relation_index])
 
     def view(self, upto: int) -> Graph:
         """A graph from which every later split is gone: its relations, descriptions, edges and labels.
 
         `view(TRAIN)` is what training receives, and `view(VALID)` what chooses and calibrates the model.
         """
-        graph, kept = self.graph, self.side <= upto
-        hidden = [name for name, keep in zip(graph.relation_index, kept, strict=True) if not keep]
-        edges, negatives = (part[part.split <= upto] for part in (graph.edges, graph.negatives))
-        graph = only_relations(replace(graph, edges=edges, negatives=negatives), kept)
+        hidden = list(compress(self.graph.relation_index, self.side > upto))
+        graph = only_relations(self.graph.map_edges(lambda edges: edges[edges.split <= upto]), self.side <= upto)
         known = (graph.label >= 0) & (graph.label_split <= upto)
         used = np.unique(graph.label[known])
-        return replace(
-            graph,
-            relations=tuple(_unname(relation, hidden) for relation in graph.relations),
-            labels=tuple(graph.labels[index] for index in used),
-            label=np.where(known, np.searchsorted(used, graph.label), -1),
-            held_out=None,
-        )
+        relations = tuple(_unname(relation, hidden) for relation in graph.relations)
+        labels = tuple(graph.labels[index] for index in used)
+        label = np.where(known, np.searchsorted(used, graph.label), -1)
+        return replace(graph, relations=relations, labels=labels, label=label, held_out=None)
 
 
 def validating(split: Split) -> Graph:
@@ -70,11 +64,9 @@ def only_relations(graph: Graph, kept: Array) -> Graph:
     """The graph with only the relations of a mask."""
     if kept.all():
         return graph
-    edges, negatives = (
-        replace(own := part[kept[part.relation]], relation=(np.cumsum(kept) - 1)[own.relation])
-        for part in (graph.edges, graph.negatives)
-    )
-    return replace(graph, edges=edges, negatives=negatives, relations=tuple(compress(graph.relations, kept)))
+    graph = graph.map_edges(lambda edges: edges[kept[edges.relation]])
+    graph = graph.map_edges(lambda edges: replace(edges, relation=(np.cumsum(kept) - 1)[edges.relation]))
+    return replace(graph, relations=tuple(compress(graph.relations, kept)))
 
 
 def names_any(text: str | None, names: list[str]) -> list[str]:
@@ -95,19 +87,18 @@ def make_split(graph: Graph, holdout: HeldOut | Literal["auto", "none"], seed: i
     if isinstance(holdout, HeldOut):
         for name in (*holdout.valid, *holdout.test):
             if name not in graph.relation_index:
-                raise InputError(
-                    f"holdout: {name!r} is not in the relation table. {suggest(name, graph.relation_index)}"
-                )
+                hint = suggest(name, graph.relation_index)
+                raise InputError(f"holdout: {name!r} is not in the relation table. {hint}")
         held_out = holdout
     elif holdout == "none":
-        held_out, notes = HeldOut(), ("holdout=none trains on every relation, so only the seen line is measured.",)
+        held_out = HeldOut()
+        notes = ("holdout=none trains on every relation, so only the seen line is measured.",)
     elif graph.held_out is not None:
         held_out = graph.held_out
     else:
         held_out, notes = _choose_relations(graph, seed)
     label_split = split_labels(graph, graph.label >= 0, seed)
-    edges, negatives = (split_edges(graph, part, seed) for part in (graph.edges, graph.negatives))
-    graph = replace(graph, edges=edges, negatives=negatives, label_split=label_split)
+    graph = replace(graph.map_edges(lambda edges: split_edges(graph, edges, seed)), label_split=label_split)
     return Split(graph, _with_untrainable(graph, held_out), notes)
 
 
@@ -117,22 +108,21 @@ def split_labels(graph: Graph, labelled: Array, seed: int) -> Array:
     if graph.nodes.label_time is not None:
         when = graph.nodes.label_time
     split = np.full(len(labelled), UNSET, dtype=np.int8)
-    split[labelled] = assign(
-        graph.label_split[labelled], when[labelled], uniform(seed, graph.nodes.hashes[labelled]), LABEL_CUTS
-    )
+    draw = uniform(seed, graph.nodes.hashes[labelled])
+    split[labelled] = assign(graph.label_split[labelled], when[labelled], draw, LABEL_CUTS)
     return split
 
 
 def _with_untrainable(graph: Graph, held_out: HeldOut) -> HeldOut:
-    """A relation with no training edge is held out too: to be tested, unless it is kin to one that is not."""
+    """A relation with no training edge is held out too: for testing, unless its family has one that is not tested."""
     names = np.array(list(graph.relation_index), dtype=object)
     trainable = np.bincount(graph.edges.relation[graph.edges.split == TRAIN], minlength=len(names)) > 0
     idle = ~trainable & ~np.isin(names, [*held_out.valid, *held_out.test])
     if not idle.any():
         return held_out
     family = families(graph)
-    kin = np.isin(family, family[~idle & ~np.isin(names, held_out.test)])
-    return HeldOut(valid=(*held_out.valid, *names[idle & kin]), test=(*held_out.test, *names[idle & ~kin]))
+    related = np.isin(family, family[~idle & ~np.isin(names, held_out.test)])
+    return HeldOut(valid=(*held_out.valid, *names[idle & related]), test=(*held_out.test, *names[idle & ~related]))
 
 
 def pair_draw(graph: Graph, edges: Edges, *keys: int) -> Array:
@@ -163,17 +153,14 @@ def assign(given: Array, time: Array, draw: Array, cuts: tuple[float, float]) ->
 
 def _choose_relations(graph: Graph, seed: int) -> tuple[HeldOut, tuple[str, ...]]:
     """70 : 15 : 15 by family. Test gets a frequent family and one that resembles another; the largest always trains."""
-    names, counts, family = list(graph.relation_index), graph.edge_counts, families(graph)
-    size = np.bincount(family, weights=counts)
-    by_size = [
-        int(index) for index in np.argsort(-size, kind="stable") if counts[family == index].max() >= HOLDOUT_EDGES
-    ]
-    if len(by_size) < MIN_TEST_RELATIONS + 3:
-        return HeldOut(), (
-            f"No relation is held out: "
-            f"that takes {MIN_TEST_RELATIONS + 3} unrelated relations of {HOLDOUT_EDGES} edges or "
-            f"more, and the graph has {len(by_size)}. To measure one anyway, set holdout=NAME.",
-        )
+    names = list(graph.relation_index)
+    family = families(graph)
+    largest_first = np.argsort(-np.bincount(family, weights=graph.edge_counts), kind="stable").tolist()
+    by_size = [index for index in largest_first if graph.edge_counts[family == index].max() >= HOLDOUT_EDGES]
+    if len(by_size) < _MIN_FAMILIES:
+        needs = f"{_MIN_FAMILIES} unrelated relations of {HOLDOUT_EDGES} edges or more"
+        note = f"No relation is held out: that takes {needs}, and the graph has {len(by_size)}."
+        return HeldOut(), (f"{note} To measure one anyway, set holdout=NAME.",)
     draw = uniform(seed, hash_texts(names))
     free = sorted(by_size[1:], key=lambda index: draw[family == index].min())
     frequent = next(index for index in free if index in by_size[: max(len(by_size) // 4, 2) + 1])
@@ -186,8 +173,6 @@ def _choose_relations(graph: Graph, seed: int) -> tuple[HeldOut, tuple[str, ...]
     queue = [frequent, similar, *(index for index in others if index not in (similar, model))]
     wanted = HELD_OUT_SHARE * min(len(names), 2 * len(by_size))
     tests = max(MIN_TEST_RELATIONS, round(wanted))
-    test, valid = queue[:tests], queue[tests : tests + max(1, round(wanted))]
-    return HeldOut(
-        valid=tuple(name for name, index in zip(names, family, strict=True) if index in valid),
-        test=tuple(name for name, index in zip(names, family, strict=True) if index in test),
-    ), ()
+    test = tuple(compress(names, np.isin(family, queue[:tests])))
+    valid = tuple(compress(names, np.isin(family, queue[tests : tests + max(1, round(wanted))])))
+    return HeldOut(valid=valid, test=test), ()

@@ -1,7 +1,7 @@
 """The one graph type. Arrays are never changed in place; a view is a new `Graph` that shares them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -117,11 +117,10 @@ class Edges:
 
     def __getitem__(self, which: Array | slice) -> Self:
         which = np.flatnonzero(which) if isinstance(which, np.ndarray) and which.dtype == bool else which  # quicker
-        return type(self)(*(getattr(self, column.name)[which] for column in fields(self)))
+        return type(self)(*(column[which] for column in vars(self).values()))
 
     def __add__(self, other: Self) -> Self:
-        names = [column.name for column in fields(self)]
-        return type(self)(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+        return type(self)(*(np.concatenate([column, getattr(other, name)]) for name, column in vars(self).items()))
 
 
 @dataclass(frozen=True)
@@ -206,7 +205,8 @@ class Graph:
 
     def completes(self, node: int, relation: int, side: int) -> Array:
         """[nodes]: which make an edge with `node`, as its source (`side` 0) or its target (1)."""
-        ends, found = (self.edges.source, self.edges.target), np.zeros(len(self.nodes), bool)
+        ends = self.edges.source, self.edges.target
+        found = np.zeros(len(self.nodes), bool)
         for end in (0, 1) if self.symmetric[relation] else (side,):
             rows = np.flatnonzero(ends[1 - end] == node)
             found[ends[end][rows[self.edges.relation[rows] == relation]]] = True
@@ -217,6 +217,10 @@ class Graph:
 
     def with_edges(self, edges: Edges) -> Self:
         return replace(self, edges=edges)
+
+    def map_edges(self, change: Callable[[Edges], Edges]) -> Self:
+        """The same change to the edges and to the negatives."""
+        return replace(self, edges=change(self.edges), negatives=change(self.negatives))
 
     def with_labels(self, visible: Array) -> Self:
         return replace(self, label=np.where(visible, self.label, -1))

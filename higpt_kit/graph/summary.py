@@ -1,16 +1,15 @@
 """What `higpt info` says of a graph."""
 
-from typing import Any
-
 import numpy as np
 
+from higpt_kit.arrays import Array, Row
 from higpt_kit.graph.store import Graph
 
 
-def summarise(graph: Graph) -> dict[str, Any]:
-    nodes, edges = graph.nodes, graph.edges
+def summarise(graph: Graph) -> Row:
+    nodes = graph.nodes
 
-    def by_type(kind: np.ndarray) -> dict[str, int]:
+    def by_type(kind: Array) -> dict[str, int]:
         return dict(zip(nodes.types, np.bincount(kind, minlength=len(nodes.types)).tolist(), strict=True))
 
     def ends(relation: int) -> str:
@@ -21,7 +20,7 @@ def summarise(graph: Graph) -> dict[str, Any]:
     for label, count in zip(graph.labels, np.bincount(graph.label[graph.label >= 0]).tolist(), strict=True):
         labels[label.type][label.name] = count
     linked = np.zeros(len(nodes), bool)
-    linked[edges.source] = linked[edges.target] = True
+    linked[graph.edges.source] = linked[graph.edges.target] = True
     return {
         "nodes": by_type(nodes.type),
         "edges": dict(zip(graph.relation_index, graph.edge_counts.tolist(), strict=True)),

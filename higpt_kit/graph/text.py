@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 MAX_CHARACTERS = 4096  # more than the 256 tokens that the encoder reads
 MAX_TITLE = 150  # characters
-_FEW = 0.2
+_SHORT_NAME = 60  # characters
+_FEW = 0.2  # a share of the texts
+UNSPACED = "\u0e00"  # from Thai on, scripts are taken to be written without spaces
 
 # Only real HTML tags go, so that `List<String>` and `a < b` survive.
 _TAGS = (
@@ -38,7 +40,7 @@ def words(name: str) -> str:
 
 def short_name(text: str) -> str:
     """A text up to its first break."""
-    return _BREAK.split(text, maxsplit=1)[0].strip()[:60] or text[:60]
+    return _BREAK.split(text, maxsplit=1)[0].strip()[:_SHORT_NAME] or text[:_SHORT_NAME]
 
 
 def _is_title_case(text: str) -> bool:
@@ -76,7 +78,7 @@ def mentions(folded: str, phrase: str) -> bool:
     """Whether folded text holds a folded phrase: as whole words, except in scripts that are written without spaces."""
     if not phrase:
         return False
-    return phrase in folded if max(phrase) >= "\u0e00" else f" {phrase} " in f" {folded} "
+    return phrase in folded if max(phrase) >= UNSPACED else f" {phrase} " in f" {folded} "
 
 
 def trigrams(text: str) -> frozenset[str]:

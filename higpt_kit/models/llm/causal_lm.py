@@ -13,27 +13,8 @@ from higpt_kit.errors import InputError
 # Tokens meet only in attention, which takes its mask and positions from the caller. No numerical probe can prove that
 # of a model in bf16, so each of these has a test, and any other model reads its prompts unpacked.
 PACKED_FAMILIES = frozenset(
-    {
-        "gemma",
-        "gemma2",
-        "gemma3",
-        "gemma3_text",
-        "gpt2",
-        "gpt_neox",
-        "gpt_oss",
-        "granite",
-        "llama",
-        "mistral",
-        "mixtral",
-        "olmo2",
-        "olmo3",
-        "phi",
-        "phi3",
-        "qwen2",
-        "qwen3",
-        "qwen3_moe",
-        "smollm3",
-    }
+    "gemma gemma2 gemma3 gemma3_text gpt2 gpt_neox gpt_oss granite llama mistral mixtral olmo2 olmo3 "  # noqa: SIM905
+    "phi phi3 qwen2 qwen3 qwen3_moe smollm3".split()
 )
 _PROBE_TOKENS = 8
 

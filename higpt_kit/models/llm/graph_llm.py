@@ -19,6 +19,10 @@ from higpt_kit.tasks.questions import padded
 from higpt_kit.tensors import fast_linear, segment_sum
 
 _SHORT = 600  # the most tokens in a pass with plain attention
+_CPU_TOKENS = 400  # in a pass
+_GPU_TOKENS = 4096
+_SAMPLED_EMBEDDINGS = 4096  # to measure their centre and spread
+_PROMPTS = 256  # that are scored together
 
 
 class Projector(nn.Module):
@@ -29,7 +33,7 @@ class Projector(nn.Module):
 
     def __init__(self, hidden: int, embeddings: Tensor) -> None:
         super().__init__()
-        sample = embeddings.detach()[:: max(len(embeddings) // 4096, 1)].float()
+        sample = embeddings.detach()[:: max(len(embeddings) // _SAMPLED_EMBEDDINGS, 1)].float()
         self.register_buffer("centre", sample.mean(dim=0))
         self.register_buffer("spread", (sample - self.centre).std())
         self.linear = nn.Linear(hidden, sample.shape[1])
@@ -44,14 +48,15 @@ class Projector(nn.Module):
 class GraphLLM(nn.Module):
     def __init__(self, lm: Any, hidden: int) -> None:
         super().__init__()
-        self.lm, self.room = lm, 400 if lm.device.type == "cpu" else 4096  # tokens in a pass
+        self.lm = lm
+        self.room = _CPU_TOKENS if lm.device.type == "cpu" else _GPU_TOKENS
         self.packs = self._can_pack()
         # Gemma 2 caps its attention scores in the plain kernel alone, so for it the two are not the same.
         fused = lm.config._attn_implementation == "sdpa" and not getattr(lm.config, "attn_logit_softcapping", None)
         self._switches_attention = self.packs and fused and lm.device.type == "cpu" and lm.dtype == torch.bfloat16
         with torch.no_grad():
             self.vocabulary = len(lm.get_input_embeddings().weight)
-            every = torch.arange(0, self.vocabulary, max(self.vocabulary // 4096, 1), device=lm.device)
+            every = torch.arange(0, self.vocabulary, max(self.vocabulary // _SAMPLED_EMBEDDINGS, 1), device=lm.device)
             self.projector = Projector(hidden, self.embed(every)).to(lm.device)
 
     def embed(self, tokens: Tensor | Array | Sequence[int]) -> Tensor:
@@ -69,13 +74,16 @@ class GraphLLM(nn.Module):
     def _graph_tokens(self, prompts: Sequence[Prompt]) -> tuple[list[Tokens], Tensor]:
         """Give each graph token an id past the vocabulary; return the prompts' ids and those tokens' vectors."""
         states = torch.as_tensor(np.concatenate([prompt.states for prompt in prompts]), device=self.lm.device)
-        sequences, state, verdict = [], self.vocabulary, self.vocabulary + len(states)
+        sequences = []
+        state = self.vocabulary
+        verdict = self.vocabulary + len(states)
         for prompt in prompts:
             tokens = np.array(prompt.tokens)
             tokens[tokens == STATE] = state + np.arange(len(prompt.states))
             tokens[tokens == VERDICT] = verdict
             sequences.append(tuple(tokens.tolist()))
-            state, verdict = state + len(prompt.states), verdict + (VERDICT in prompt.tokens)
+            state += len(prompt.states)
+            verdict += VERDICT in prompt.tokens
         return sequences, self.projector(states, self._verdicts([each for each in prompts if VERDICT in each.tokens]))
 
     def _verdicts(self, prompts: Sequence[Prompt]) -> Tensor:
@@ -83,9 +91,8 @@ class GraphLLM(nn.Module):
         found = []
         for number, prompt in enumerate(prompts):
             for answer, belief in zip(prompt.answers, prompt.belief, strict=True):
-                telling = [token for length, token in enumerate(answer) if answer[:length] in prompt.forks] or [
-                    answer[0]
-                ]
+                forking = [token for length, token in enumerate(answer) if answer[:length] in prompt.forks]
+                telling = forking or [answer[0]]
                 found += [(number, token, belief / len(telling)) for token in telling]
         owner, tokens, weights = np.reshape(found, (-1, 3)).T
         weighted = tensor(weights, self)[:, None] * self.embed(tokens.astype(np.int64))
@@ -163,8 +170,8 @@ class GraphLLM(nn.Module):
         """Each candidate's log-likelihood, given that the answer is one of them. Only the forks need computing."""
         scores: list[Array] = [np.zeros(0)] * len(prompts)
         order = sorted(range(len(prompts)), key=lambda number: prompts[number].tokens)
-        for start in track(range(0, len(order), 256), "Asking the LLM"):
-            numbers = order[start : start + 256]
+        for start in track(range(0, len(order), _PROMPTS), "Asking the LLM"):
+            numbers = order[start : start + _PROMPTS]
             for number, found in zip(numbers, self._score([prompts[number] for number in numbers]), strict=True):
                 scores[number] = found
         return scores
@@ -172,7 +179,8 @@ class GraphLLM(nn.Module):
     @torch.no_grad()
     def likelihood(self, sequences: Sequence[Tokens]) -> list[float]:
         """The log-likelihood of each plain sequence, after its first token."""
-        found, inputs = [0.0] * len(sequences), [sequence[:-1] for sequence in sequences]
+        found = [0.0] * len(sequences)
+        inputs = [sequence[:-1] for sequence in sequences]
         none = self.projector.centre[None][:0]
         for number, logits in self._logits(inputs, [range(len(each)) for each in inputs], none):
             wanted = torch.tensor(sequences[number][1:], device=logits.device)
@@ -187,14 +195,8 @@ class GraphLLM(nn.Module):
         for index, logits in self._logits(sequences, [[len(sequence) - 1] for sequence in sequences], extra):
             number, fork = forks[index]
             following = prompts[number].forks[fork]
-            chance[number].update(
-                zip(
-                    ((*fork, token) for token in following),
-                    logits[0, following].log_softmax(dim=0).tolist(),
-                    strict=True,
-                )
-            )
+            steps = logits[0, following].log_softmax(dim=0).tolist()
+            chance[number] |= {(*fork, token): step for token, step in zip(following, steps, strict=True)}
         for prompt, found in zip(prompts, chance, strict=True):
-            yield np.array(
-                [sum(found.get(answer[:end], 0.0) for end in range(1, len(answer) + 1)) for answer in prompt.answers]
-            )
+            sums = [sum(found.get(answer[:end], 0.0) for end in range(1, len(answer) + 1)) for answer in prompt.answers]
+            yield np.array(sums)

@@ -53,8 +53,10 @@ def _forward(layer: Any, x: Tensor) -> Tensor:
     """
     if layer.disable_adapters or layer.merged or layer.active_adapters != list(layer.lora_A)[:1]:
         return type(layer).forward(layer, x)
-    rows, name = x.flatten(0, -2), layer.active_adapters[0]
-    down, up = layer.lora_A[name].weight.to(x.dtype), (layer.scaling[name] * layer.lora_B[name].weight).to(x.dtype)
+    rows = x.flatten(0, -2)
+    name = layer.active_adapters[0]
+    down = layer.lora_A[name].weight.to(x.dtype)
+    up = (layer.scaling[name] * layer.lora_B[name].weight).to(x.dtype)
     out = layer.base_layer(rows).addmm_(layer.lora_dropout[name](rows) @ down.T, up.T)
     return out.unflatten(0, x.shape[:-1])
 

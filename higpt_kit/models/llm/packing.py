@@ -11,10 +11,7 @@ from higpt_kit.instructions.prompt import Tokens
 
 @dataclass(frozen=True)
 class Pack:
-    """A prefix tree laid out in a row.
-
-    Each token attends to its ancestors alone, at its position in its own sequence.
-    """
+    """A prefix tree in a row. Each token attends to its ancestors alone, at its position in its own sequence."""
 
     tokens: Array  # [length]
     positions: Array  # [length]
@@ -23,9 +20,8 @@ class Pack:
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
-    return next(
-        (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), min(len(first), len(second))
-    )
+    differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
 
 
 def pack(sequences: Sequence[Tokens], room: int) -> Iterator[Pack]:
@@ -35,7 +31,8 @@ def pack(sequences: Sequence[Tokens], room: int) -> Iterator[Pack]:
     tokens: list[int] = []
     paths: dict[int, Array] = {}
     previous: Tokens = ()
-    path, limit = np.zeros(0, np.int64), 0
+    path = np.zeros(0, np.int64)
+    limit = 0
     for number in sorted(range(len(sequences)), key=sequences.__getitem__):
         sequence = sequences[number]
         shared = shared_length(previous, sequence)
@@ -54,7 +51,8 @@ def pack(sequences: Sequence[Tokens], room: int) -> Iterator[Pack]:
 def _finish(tokens: list[int], paths: dict[int, Array]) -> Pack:
     positions, last = np.zeros((2, len(tokens)), np.int64)
     for path in paths.values():
-        positions[path], last[path] = np.arange(len(path)), np.maximum(last[path], path[-1])
+        positions[path] = np.arange(len(path))
+        last[path] = np.maximum(last[path], path[-1])
     # In this order a token's descendants are the run that follows it.
     index = np.arange(len(tokens))
     return Pack(np.array(tokens), positions, (index[:, None] >= index) & (index[:, None] <= last), paths)
