@@ -28,6 +28,7 @@ _SOURCE = "source|src|from|head|start"
 _TARGET = "target|dst|dest|destination|to|tail|end"
 _ROLE = re.compile(rf"^(?:{_SOURCE}|{_TARGET})|(?:node)?(?:id)?(?:[12]|(?<= )[ab])?$")
 _WEIGHT = re.compile(r"\d{0,3}[.,]\d+(e-\d+)?|\de-\d+")  # too small for a year, and no id or code
+_DECIMAL_COMMA = re.compile(r"(?<=[;\t|])\d+,\d+(?=[;\t|]|$)")  # in a cell between other separators
 _COMMENT = re.compile(rf"\s*(?:$|%|(?!{SPREADSHEET_ERROR})#)")
 _END = rf"{_SOURCE}|{_TARGET}|node|user|item|customer|product"
 _HEADER = re.compile(rf"(?:{_END}) ?(?:node)? ?(?:id)?|.* id|id|node ?[12ab]")
@@ -123,8 +124,8 @@ def _read_list(path: Path) -> tuple[Table, list[str]]:
 def _dialect(path: Path) -> tuple[Dialect, bool]:
     """The separator, the column names, and whether the first row gives them."""
     lines = {n: line for n, line in enumerate(first_lines(path, _SAMPLED_LINES)) if not _COMMENT.match(line)}
-    usual = (each for each in SEPARATORS if 2 * sum(each in line for line in lines.values()) > len(lines))
-    separator = next(usual, " ")
+    plain = [_DECIMAL_COMMA.sub("", line) for line in lines.values()]
+    separator = next((each for each in SEPARATORS if 2 * sum(each in line for line in plain) > len(plain)), " ")
     rows = {n: line.split() if separator == " " else split_line(line, separator) for n, line in lines.items()}
     # A lone cell is a title, unless it is an id of another row: then it is an edge that lacks an end.
     ids = {cell for cells in rows.values() if sum(map(bool, cells)) > 1 for cell in cells[:2] if cell}

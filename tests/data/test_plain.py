@@ -80,3 +80,11 @@ def test_arrays(tmp_path):
     for name, message in (("b", "the nodes are 0 to 3"), ("c", "can't be read")):
         with pytest.raises(InputError, match=message):
             read_graph(tmp_path / f"{name}.npz")
+
+
+@pytest.mark.parametrize("text", ["source;target;weight\n1;2;0,5\n2;3;1,5\n", "1\t2\t0,5\n2\t3\t1,5\n"])
+def test_a_decimal_comma_is_not_the_separator(tmp_path, text):
+    (tmp_path / "list.txt").write_text(text)
+    graph = read_graph(tmp_path / "list.txt")
+    assert graph.nodes.ids == ["1", "2", "3"]
+    assert graph.edges.weight.tolist() == [0.5, 1.5]
