@@ -71,7 +71,8 @@ def load_graph(graph: str | Path, relations: str | Path | None = None, *, drafts
     document = read_yaml(path)
     negatives = find_table(folder, "negatives")
     whole = assemble(folder.resolve().name, nodes, edges, document, _edge_table(negatives) if negatives else None)
-    whole = replace(whole, held_out=_read_held_out(folder, whole))
+    if (path := folder / "split.yaml").exists():
+        whole = replace(whole, held_out=_read_held_out(path, whole))
     return whole if drafts else require_finished(whole, document)
 
 
@@ -182,12 +183,10 @@ def _read_nodes(table: Table) -> Nodes:
     for name in ("id", "type"):
         table.refuse(cells.is_empty(table.columns[name]), f"the {name} is empty. Fill it in or remove the row.")
     keys = _node_keys(table, "type", "id")
-
-    def duplicate(row: int) -> str:
+    if (repeated := cells.repeats(keys)).any():
+        row = int(repeated.argmax())
         cause = f"duplicate id {table.cell('id', row)!r}, first given at {table.where(keys.index(keys[row]).as_py())}."
-        return f"{cause} Ids must be unique within a type: merge the rows or rename one."
-
-    table.refuse(cells.repeats(keys), duplicate)
+        table.refuse(repeated, f"{cause} Ids must be unique within a type: merge the rows or rename one.")
     types, kind = table.codes("type")
     if len(types) > MAX_TYPES:
         raise InputError(f"{table.path} has {len(types):,} node types; the limit is {MAX_TYPES:,}. Check the header.")
@@ -201,7 +200,8 @@ def _read_nodes(table: Table) -> Nodes:
         features["name"] = table.columns["name"]  # names that mostly repeat are a category too
     aliases = [tuple(filter(None, map(str.strip, cell.split("|")))) for cell in _texts(table, "aliases")]
     nodes = Nodes(table.columns["id"].to_pylist(), tuple(types), kind, text, time, features, replace(table, columns={}))
-    return replace(nodes, names=names if given else (), aliases=aliases if any(aliases) else (), titled=_titled(nodes))
+    titled = frozenset(types[index] for index, rows in groups_of(kind) if _are_titles(nodes, rows))
+    return replace(nodes, names=names if given else (), aliases=aliases if any(aliases) else (), titled=titled)
 
 
 def _texts(table: Table, name: str) -> list[str]:
@@ -209,14 +209,10 @@ def _texts(table: Table, name: str) -> list[str]:
     return list(map(clean, cells.blanked(table.columns[name]).to_pylist())) if name in table.columns else []
 
 
-def _titled(nodes: Nodes) -> frozenset[str]:
-    """The types whose texts are bare titles, by a sample that does not depend on the order of the file."""
-    found = set()
-    for kind, rows in groups_of(nodes.type):
-        texts = filter(None, map(nodes.text.__getitem__, rows.tolist()))
-        if are_titles(heapq.nsmallest(_SAMPLED_TEXTS, texts, key=lambda text: crc32(text.encode()))):
-            found.add(nodes.types[kind])
-    return frozenset(found)
+def _are_titles(nodes: Nodes, rows: Array) -> bool:
+    """Whether those nodes' texts are bare titles, by a sample that does not depend on the order of the file."""
+    texts = filter(None, map(nodes.text.__getitem__, rows.tolist()))
+    return are_titles(heapq.nsmallest(_SAMPLED_TEXTS, texts, key=lambda text: crc32(text.encode())))
 
 
 def _read_labels(table: Table, nodes: Nodes, words_of: RelationTable, source: Document) -> tuple[list[Label], Array]:
@@ -250,9 +246,13 @@ def _read_edges(table: Table, times: cells.Times, node_table: Table, graph: Grap
     relation = np.array([graph.relation_index[name] for name in names], dtype=np.int64)[code]
     ends = [_find_ends(table, side, node_table, graph.nodes) for side in ("source", "target")]
     edges = Edges(ends[0], relation, ends[1], cells.read_splits(table), times.values, cells.read_weights(table))
-    if source is not None:
-        misfits = ~graph.fits(edges.source, edges.relation, edges.target)
-        table.refuse(misfits, lambda row: _misfit(table, row, graph.relations[relation[row]], source))
+    if source is not None and (misfit := ~graph.fits(edges.source, edges.relation, edges.target)).any():
+        row = int(misfit.argmax())
+        entry = graph.relations[relation[row]]
+        kinds = f"{table.cell('source_type', row)!r} to {table.cell('target_type', row)!r}"
+        cause = f"goes from {kinds} here, which its entry ({source.where('relations', entry.name)}) does not allow"
+        remedy = f"Swap the ends, or change the entry's source {list(entry.source)} and target {list(entry.target)}"
+        table.refuse(misfit, f"{entry.name} {cause}. {remedy}.")
     return edges
 
 
@@ -274,17 +274,8 @@ def _find_ends(table: Table, side: str, node_table: Table, nodes: Nodes) -> Arra
     return end
 
 
-def _misfit(table: Table, row: int, entry: Relation, source: Document) -> str:
-    kinds = f"{table.cell('source_type', row)!r} to {table.cell('target_type', row)!r}"
-    cause = f"goes from {kinds} here, which its entry ({source.where('relations', entry.name)}) does not allow"
-    remedy = f"Swap the ends, or change the entry's source {list(entry.source)} and target {list(entry.target)}"
-    return f"{entry.name} {cause}. {remedy}."
-
-
 def merge_repeats(graph: Graph, edges: Edges) -> Edges:
     """One edge for its repeats, with their weights added, their earliest time and their earliest split."""
-    if not len(edges):
-        return edges
     keys = graph.keys(edges.source, edges.relation, edges.target)
     order = np.argsort(keys)
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
@@ -296,17 +287,13 @@ def merge_repeats(graph: Graph, edges: Edges) -> Edges:
     )
 
 
-def _read_held_out(folder: Path, graph: Graph) -> HeldOut | None:
-    if not (folder / "split.yaml").exists():
-        return None
-    document = read_yaml(folder / "split.yaml")
+def _read_held_out(path: Path, graph: Graph) -> HeldOut:
+    document = read_yaml(path)
     held_out = document.validate(HeldOut)
     for side, names in held_out:
         for index, name in enumerate(names):
             place = document.where(side, index)
-            if name not in graph.relation_index:
-                hint = suggest(name, graph.relation_index)
-                raise InputError(f"{place}: {name!r} is not in the relation table. {hint}")
+            graph.require_relation(name, place)
             if side == "test" and name in held_out.valid:
                 raise InputError(f"{place}: {name!r} is under both valid and test. Keep one.")
     return held_out

@@ -51,11 +51,6 @@ def same_words(texts: Sequence[str]) -> Array:
     return (shared >= _MIN_SHARED_WORDS) & (similarity >= _SAME_WORDS)
 
 
-def pair_overlap(graph: Graph) -> Array:
-    edges = graph.edges
-    return containment(edges.relation, graph.pair_keys(edges.source, edges.target), len(graph.relations))
-
-
 def quotes(text: str, description: str) -> bool:
     """Whether a text holds a whole description, and one too long to be there by chance. Both are folded."""
     return len(description.encode()) >= _QUOTABLE_BYTES and description in text
@@ -63,7 +58,8 @@ def quotes(text: str, description: str) -> bool:
 
 def twins(graph: Graph) -> Array:
     """[relations, relations]: the same relation, a declared inverse, or one on nearly the same node pairs."""
-    held = pair_overlap(graph)
+    pairs = graph.pair_keys(graph.edges.source, graph.edges.target)
+    held = containment(graph.edges.relation, pairs, len(graph.relations))
     same = (np.minimum(held, held.T) >= SHARED_PAIRS) | np.eye(len(held), dtype=bool)
     for index, relation in enumerate(graph.relations):
         if (other := graph.relation_index.get(relation.inverse or "")) is not None:

@@ -9,7 +9,6 @@ import numpy as np
 
 from higpt_kit.arrays import Array, hash_texts, uniform
 from higpt_kit.config import HeldOut
-from higpt_kit.errors import InputError, suggest
 from higpt_kit.graph.duplicates import families, wording
 from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.store import TEST, TRAIN, UNSET, VALID, Edges, Graph
@@ -86,9 +85,7 @@ def make_split(graph: Graph, holdout: HeldOut | Literal["auto", "none"], seed: i
     notes: tuple[str, ...] = ()
     if isinstance(holdout, HeldOut):
         for name in (*holdout.valid, *holdout.test):
-            if name not in graph.relation_index:
-                hint = suggest(name, graph.relation_index)
-                raise InputError(f"holdout: {name!r} is not in the relation table. {hint}")
+            graph.require_relation(name, "holdout")
         held_out = holdout
     elif holdout == "none":
         held_out = HeldOut()

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from higpt_kit.arrays import Array, find, hash_texts
 from higpt_kit.config import HeldOut
+from higpt_kit.errors import InputError, suggest
 from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.text import fold, name_in, words
 
@@ -148,6 +149,10 @@ class Graph:
     @cached_property
     def relation_index(self) -> dict[str, int]:
         return {relation.name: index for index, relation in enumerate(self.relations)}
+
+    def require_relation(self, name: str, place: str) -> None:
+        if name not in self.relation_index:
+            raise InputError(f"{place}: {name!r} is not in the relation table. {suggest(name, self.relation_index)}")
 
     @cached_property
     def symmetric(self) -> Array:

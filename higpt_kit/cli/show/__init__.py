@@ -1,8 +1,6 @@
 """Results for a terminal."""
 # ruff: noqa: F401
 
-from higpt_kit.cli.show.changes import adaptation
 from higpt_kit.cli.show.graphs import account, info, remarks, skeleton
-from higpt_kit.cli.show.leakage import audit
-from higpt_kit.cli.show.reports import ablation, probe, report, systems
+from higpt_kit.cli.show.reports import ablation, adaptation, audit, probe, report, systems
 from higpt_kit.cli.show.terminal import lines, result

@@ -1,11 +1,20 @@
-"""Evaluation results for a terminal."""
+"""The results of evaluations and leakage checks, for a terminal."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
 from higpt_kit.arrays import Row
 from higpt_kit.cli.show.terminal import spread, table
 from higpt_kit.evaluation import summary
+
+_CHANGE_COLUMNS = ["task", "metric", "system", "n", "before", "after", "change"]
+_SHOWN = 3  # findings of a kind
+_VERDICTS = {
+    "passed": "Passed: no leak blocks the evaluation.",
+    "inconclusive": "Inconclusive: nothing blocks the evaluation, but some training data could not be compared.",
+    "failed": "Failed: a leak blocks the evaluation.",
+}
 
 
 def report(found: Row) -> None:
@@ -71,3 +80,42 @@ def probe(found: Row) -> None:
         asked = [row["setting"], summary.task_name(row), row["metric"], row["n"]]
         rows.append([*asked, spread(row), *change, f"{row['cosine']:.3f}"])
     table(["setting", "task", "metric", "n", "now", "previous", "change", "cosine"], rows)
+
+
+def _change(row: Row) -> list[object]:
+    scores = f"{row['before']:.3f}", f"{row['value']:.3f}", spread(row["change"])
+    return [summary.task_name(row), row["metric"], row["system"], row["n"], *scores]
+
+
+def adaptation(rows: list[Row]) -> None:
+    adapted = [row for row in rows if row["line"] == "examples"]
+    if adapted:
+        print("What the examples taught: each is asked about with none of them, then with four fifths of them")
+        table(["about", *_CHANGE_COLUMNS], ([row.get("relation", "labels"), *_change(row)] for row in adapted))
+    else:
+        print("What the examples taught can't be measured: no example has a wrong answer to be told from.")
+    for name in dict.fromkeys(row.get("relation", "the labels") for row in adapted if row["change"]["high"] < 0):
+        print(f"The examples made {name} worse on at least one task. Check them, add more, or keep the earlier run.")
+    old = [row for row in rows if row["line"] != "examples" and row.get("negatives") not in ("random", "reversed")]
+    if old:
+        print("\nWhat the old relations and labels lost or gained, on the same questions")
+        table(_CHANGE_COLUMNS, map(_change, old))
+
+
+def audit(found: Row) -> None:
+    """Every blocking, waived or unchecked finding, and the largest few of each other kind."""
+    findings = found["findings"]
+    shown: Counter[str] = Counter()
+    rows = []
+    order = list(dict.fromkeys((each["outcome"], each["kind"]) for each in findings))
+    for finding in sorted(findings, key=lambda each: (order.index((each["outcome"], each["kind"])), -each["count"])):
+        shown[finding["kind"]] += 1
+        if finding["outcome"] in ("blocks", "waived", "unchecked") or shown[finding["kind"]] <= _SHOWN:
+            rows.append([finding["outcome"], finding["name"], finding["message"], "".join(finding["places"][:1])])
+    if rows:
+        table(["outcome", "finding", "what", "first place"], rows)
+    if more := len(findings) - len(rows):
+        print(f"… and {more} more of these kinds.")
+    for name in found["unused_waivers"]:
+        print(f"The waiver {name} matches no blocking finding.")
+    print(_VERDICTS[found["verdict"]])
