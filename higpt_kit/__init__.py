@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from higpt_kit.data.plain import read_graph
     from higpt_kit.errors import InputError, LeakError
     from higpt_kit.graph.store import Graph
+    from higpt_kit.models.graph_encoder import GraphEncoder
     from higpt_kit.pipeline.baselines import baselines
+    from higpt_kit.tasks.predictor import Predictor
+    from higpt_kit.tasks.questions import Questions
+    from higpt_kit.tasks.task import Task
 
 __version__ = "0.2.0"
 _HOMES = {
@@ -28,15 +32,23 @@ _HOMES = {
     "classic.links.embed": ("embed",),
     "classic.links.embeddings": ("Embeddings",),
     "pipeline.baselines": ("baselines",),
+    "tasks.task": ("Task",),
+    "tasks.questions": ("Questions",),
+    "tasks.predictor": ("Predictor",),
+    "models.graph_encoder": ("GraphEncoder",),
     "api": ("HiGPT", "Prediction"),
 }
 __all__ = [
     "Embeddings",
     "Graph",
+    "GraphEncoder",
     "HiGPT",
     "InputError",
     "LeakError",
     "Prediction",
+    "Predictor",
+    "Questions",
+    "Task",
     "baselines",
     "compress",
     "embed",

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from higpt_kit.config import load_config
 from higpt_kit.data.node_lists import Known
 from higpt_kit.errors import InputError
+from higpt_kit.extensions import name_of
 from higpt_kit.graph.relations import Entry
 from higpt_kit.graph.store import Graph
-from higpt_kit.inference.answering import Predictor, graph_for
-from higpt_kit.inference.facts import Basis, Step
-from higpt_kit.models.model import Engine, Engines
+from higpt_kit.inference.answering import Answerer
 from higpt_kit.runs.additions import Additions
+from higpt_kit.runs.loading import graph_for, load_model
 from higpt_kit.runs.run_folder import Run
+from higpt_kit.tasks.facts import Basis, Step
 from higpt_kit.yamlfile import Document
 
 Node = Known | Mapping[str, Any]  # or a new node: type, text and perhaps id and edges
@@ -39,9 +40,11 @@ _FIELDS = [each.name for each in fields(Prediction)]
 class HiGPT:
     """`engine` may be changed at any time: `graph` never loads the LLM."""
 
-    def __init__(self, run: Run, graph: Graph, engine: Engine = "full") -> None:
+    def __init__(self, run: Run, graph: Graph, engine: str = "full") -> None:
         self.engine = engine
-        self._run, self._added, self._predictor = run, Additions(), Predictor(Engines.load(run), graph)
+        self._run = run
+        self._added = Additions()
+        self._answerer = Answerer(load_model(run), graph)
 
     @classmethod
     def from_pretrained(
@@ -49,30 +52,39 @@ class HiGPT:
         run: str | Path,
         graph: Graph | str | Path | None = None,
         *,
-        engine: Engine = "full",
+        engine: str = "full",
         settings: Sequence[str] = (),
     ) -> Self:
         """A run folder, on a graph or a graph folder; by default the one that it was trained on."""
         opened = Run.open(run, settings)
-        return cls(
-            opened,
-            graph_for(opened, graph, None),
-            engine,
-        )
+        return cls(opened, graph_for(opened, graph, None), engine)
 
     @classmethod
-    def train(cls, graph: str | Path, *settings: str, config: str | Path | None = None) -> Self:
-        """What `higpt train` does, with the same `key=value` settings. Call it in one process only."""
+    def train(
+        cls,
+        graph: str | Path,
+        *settings: str,
+        config: str | Path | None = None,
+        encoder: type | None = None,
+        tasks: Sequence[type] = (),
+        predictors: Sequence[type] = (),
+    ) -> Self:
+        """What `higpt train` does, with the same `key=value` settings. Call it in one process only.
+
+        `encoder`, `tasks` and `predictors` are classes of your own, as docs/extending.md shows.
+        """
         from higpt_kit.pipeline.main_job import train_and_evaluate
 
-        done = train_and_evaluate(load_config(Path(config) if config else None, [f"graph={graph}", *settings]))
+        classes = {"encoder.module": [encoder] if encoder else [], "tasks": tasks, "predictors": predictors}
+        named = [f"{setting}={','.join(map(name_of, own))}" for setting, own in classes.items() if own]
+        done = train_and_evaluate(load_config(Path(config) if config else None, [f"graph={graph}", *named, *settings]))
         if done is None:
             raise InputError("HiGPT.train runs in one process. For several, launch recipes/train.py.")
         return cls.from_pretrained(done[0])
 
     @property
     def graph(self) -> Graph:
-        return self._predictor.known
+        return self._answerer.known
 
     @property
     def folder(self) -> Path:
@@ -94,11 +106,11 @@ class HiGPT:
         entry = Document(
             f"relation {name}", {"description": description, **fields}, {(key,): f"relation {name}" for key in fields}
         ).validate(Entry)
-        resolver, key = self._predictor.resolver, self.graph.nodes.key
+        resolver, key = self._answerer.resolver, self.graph.nodes.key
         edges = [(key(resolver.node(source)), name, key(resolver.node(target))) for source, target in examples]
         added = Additions.model_validate({"relations": {name: entry}, "edges": edges})
         self._added += added
-        self._predictor = Predictor(self._predictor.engines, added.join(self.graph), self._predictor.nodes)
+        self._answerer = Answerer(self._answerer.model, added.join(self.graph), self._answerer.nodes)
 
     def predict(
         self, questions: Iterable[Mapping[str, Any]], *, explain: bool = False, blind: bool = False
@@ -107,10 +119,8 @@ class HiGPT:
 
         `blind` hides each question's own answer from the model.
         """
-        if self.engine not in ("graph", "llm", "full"):
-            raise InputError(f"engine is {self.engine!r}. Choose graph, llm or full.")
         placed = ((f"question {number}", dict(question)) for number, question in enumerate(questions, 1))
-        answers = list(self._predictor.answer(placed, self.engine, explain, blind))
+        answers = list(self._answerer.answer(placed, self.engine, explain, blind))
         if error := next((answer["error"] for answer in answers if "error" in answer), None):
             raise InputError(error)
         return [Prediction(**{name: answer[name] for name in _FIELDS if name in answer}) for answer in answers]
@@ -162,10 +172,10 @@ class HiGPT:
 
     def embed(self, nodes: Iterable[Known] | None = None) -> NDArray[np.float32]:
         """[nodes, hidden]: the graph encoder's states; by default of every node, in the graph's order."""
-        resolver = self._predictor.resolver
+        resolver = self._answerer.resolver
         index = (
             np.arange(len(self.graph.nodes))
             if nodes is None
             else np.array([resolver.node(node) for node in nodes], np.int64)
         )
-        return self._predictor.scorer.states(index, np.full(len(index), np.inf))
+        return self._answerer.model.heads.states(self._answerer.context, index, np.full(len(index), np.inf))

@@ -15,6 +15,10 @@ trackers: []              # Accelerate's: tensorboard, wandb, mlflow, ...
 checkpoint_seconds: 60
 train_edges: 500000       # a larger graph is trained on a closely knit patch of this size; null for all of it
 
+# Your own classes, each as module:Class. docs/extending.md explains them, and `encoder.module`.
+tasks: []
+predictors: []
+
 # Links to the classic methods. docs/classic.md explains them, and the sections `nfa` and `xgcn`.
 columns: none             # own: feature columns join the text; aggregated: with their aggregates over neighbours
 embeddings: []            # xGCN's, as `features` of nodes without text, and as `candidates` in ranking
@@ -40,6 +44,7 @@ encoder:
   layers: 2               # and hops; at most 3
   dropout: 0.1
   weights_from: description   # or lookup, a control
+  module: null            # a graph encoder of your own
 
 llm:
   model: HuggingFaceTB/SmolLM2-135M-Instruct

@@ -13,6 +13,8 @@ from transformers import AutoModelForCausalLM, BertConfig, BertModel, PreTrained
 from higpt_kit import from_frames, shipped
 from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.store import UNSET, Edges, Graph, Label, Nodes
+from higpt_kit.tasks.questions import Questions
+from higpt_kit.tasks.registry import load_tasks
 from higpt_kit.yamlfile import dump_yaml
 
 TOPICS = {
@@ -246,3 +248,10 @@ def communities(size=240, groups=3, degree=6, seed=0):
     rng, first = np.random.default_rng(seed), np.repeat(np.arange(size), degree)
     stray = rng.random(len(first)) < 0.03
     return np.stack([first, rng.integers(size // groups, size=len(first)) * groups + (first + stray) % groups], axis=1)
+
+
+def questions(task, source, relation=None, target=None, candidates=None, time=None):
+    """Questions of a task, by its name, without answers."""
+    unused = np.full(len(source), -1)
+    edges = Edges.of(source, *(unused if part is None else part for part in (relation, target)), time)
+    return Questions.about(load_tasks()[task], edges, unused, candidates)

@@ -1,8 +1,12 @@
+import json
 import re
 import shutil
+from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from safetensors.torch import load_file
 
 from higpt_kit.data.importing.mapping import Mapping
 from higpt_kit.graph.relations import RelationTable
@@ -39,3 +43,23 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor.replace("-", " ") in re.findall(
             r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.M
         )
+
+
+def test_the_extensions_run(quick, graph_path, tmp_path, monkeypatch, higpt):
+    *classes, usage = blocks("extending.md", "python")
+    assert all(len(block.splitlines()) < 40 for block in classes)
+    (tmp_path / "my_module.py").write_text("\n".join(classes))
+    monkeypatch.syspath_prepend(tmp_path)
+    run = tmp_path / "run"
+    exec(usage, vars(import_module("my_module")) | {"GRAPH": graph_path, "SETTINGS": [*quick, f"output_dir={run}"]})
+
+    assert "encoder.layers.0.lin_l.weight" in load_file(run / "graph.safetensors")
+    assert "forwards or backwards" in " ".join(pd.read_parquet(run / "record" / "texts.parquet")["text"])
+    rows = json.loads((run / "report.json").read_text())["rows"]
+    assert {"full", "graph", "llm", "cosine", "jaccard"} <= {
+        row["system"] for row in rows if row["task"] == "direction"
+    }
+    assert {row["task"] for row in rows if row["system"] == "jaccard"} == {"direction", "infer", "judge", "rank"}
+    for name, cause in (("my_module:Nothing", "can't be imported"), ("os:system", "not a subclass")):
+        status, _, error = higpt("eval", run, f"predictors={name}")
+        assert status == 2 and cause in error

@@ -16,6 +16,7 @@ from higpt_kit.evaluation.ablation import ablate, headline_accuracy
 from higpt_kit.evaluation.protocol import Protocol
 from higpt_kit.graph.relations import Entry, RelationTable
 from higpt_kit.models.graph_model import Calibration, GraphModel
+from higpt_kit.models.graph_predictor import GraphPredictor
 from higpt_kit.yamlfile import read_yaml
 
 
@@ -27,17 +28,15 @@ def main() -> None:
     for graph, table in (("wordnet", None), (args.data / "wiki27k", reworded)):
         for seed in range(args.seeds):
             settings = [f"graph={graph}", f"seed={seed}", *args.settings]
-            config, data, engines = trained(settings)
+            config, data, model = trained(settings)
             split, lines = data.split, Protocol(data.split, config).lines
-            rows = ablate(engines, split.graph, split.side, lines, None, table)
-            untrained = (
-                GraphModel(engines.encoder.encode([""]).shape[1], config.encoder).to(engines.encoder.device).eval()
-            )
+            rows = ablate(model, split.graph, split.side, lines, None, table)
+            untrained = GraphModel(model.encoder.encode([""]).shape[1], config.encoder).to(model.encoder.device).eval()
             for name, other in {
-                "no correction from the encoder": replace(
-                    engines, calibration=Calibration(familiar=engines.calibration.familiar)
+                "no correction from the encoder": model.calibrated_as(
+                    Calibration(familiar=model.heads.calibration.familiar)
                 ),
-                "no training at all": replace(engines, calibration=Calibration(), model=untrained),
+                "no training at all": replace(model, heads=GraphPredictor(untrained, Calibration())),
                 "lookup table": trained([*settings, "encoder.weights_from=lookup"])[2],
             }.items():
                 rows += [row | {"variant": name} for row in headline_accuracy(other, split.graph, lines, None)]

@@ -15,19 +15,19 @@ from common import trained
 
 from higpt_kit import load_graph, save_graph
 from higpt_kit.config import HeldOut
-from higpt_kit.evaluation.predictions import sit
+from higpt_kit.evaluation.predictions import predict_lines
 from higpt_kit.evaluation.protocol import Protocol
-from higpt_kit.evaluation.rows import figures_of
+from higpt_kit.evaluation.rows import results_of
 from higpt_kit.evaluation.summary import comparisons
 from higpt_kit.graph.splits import Split, validating
 
 
 def measure(settings: list[str]) -> str:
-    config, data, engines = trained(settings)
+    config, data, model = trained(settings)
     graph = validating(data.split)
     held_out = HeldOut(test=data.split.held_out.valid)
     lines = [line for line in Protocol(Split(graph, held_out), config).lines if line.name == "seen"]
-    rows = figures_of(graph, sit(engines, graph, engines.vectors(graph), lines, controls=False)).rows
+    rows = results_of(graph, predict_lines(model, model.vectors(graph), lines, controls=False)).rows
     groups = [each for each in comparisons(rows, "headline") if "all" not in each.task and each.task != "consequence"]
     return ", ".join(f"{each.task} {each.metric} {each.systems['graph']['value']:.3f}" for each in groups)
 

@@ -10,13 +10,13 @@ import numpy as np
 from scipy import stats
 
 from higpt_kit.config import Config, load_config
-from higpt_kit.evaluation.predictions import sit
+from higpt_kit.evaluation.predictions import predict_lines
 from higpt_kit.evaluation.protocol import Line
-from higpt_kit.evaluation.rows import figures_of
+from higpt_kit.evaluation.rows import results_of
 from higpt_kit.features.text_encoder import encoder_for
 from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.store import Graph
-from higpt_kit.models.model import Engines
+from higpt_kit.models.model import Model
 from higpt_kit.pipeline.job import Data, load_data
 from higpt_kit.pipeline.main_job import check_split
 from higpt_kit.pipeline.train import train_graph_side
@@ -30,13 +30,13 @@ def arguments(description: str | None) -> argparse.Namespace:
     return parser.parse_intermixed_args()
 
 
-def trained(settings: Sequence[str]) -> tuple[Config, Data, Engines]:
+def trained(settings: Sequence[str]) -> tuple[Config, Data, Model]:
     """The graph side of the default model, on a split that has passed the leakage check."""
     config = load_config(None, settings)
     data, encoder = load_data(config), encoder_for(config)
     check_split(config, data, encoder).require_clean()
-    engines = train_graph_side(config, data, encoder)
-    return engines.config, data, engines
+    model = train_graph_side(config, data, encoder)
+    return model.config, data, model
 
 
 @dataclass
@@ -46,9 +46,9 @@ class Results:
     def add(self, measure: str, system: str, value: float) -> None:
         self.values.setdefault(measure, {}).setdefault(system, []).append(float(value))
 
-    def measure(self, name: str, engines: Engines, graph: Graph, vectors: Vectors, line: Line, **wanted: Any) -> None:
+    def measure(self, name: str, model: Model, graph: Graph, vectors: Vectors, line: Line, **wanted: Any) -> None:
         """Add every system's rows that match `wanted`, under `name` filled in from the row."""
-        for row in figures_of(graph, sit(engines, graph, vectors, [line])).rows:
+        for row in results_of(graph, predict_lines(model, vectors, [line])).rows:
             if wanted.items() <= row.items():
                 cold = ", an end has no edge" if row["questions"] == "no_edges" else ""
                 self.add(name.format(**row) + cold, row["system"], row["value"])

@@ -18,8 +18,8 @@ from timing import seconds
 
 from higpt_kit import load_graph
 from higpt_kit.config import Config, SamplerSettings
+from higpt_kit.features.context import Context
 from higpt_kit.features.text_encoder import encoder_for
-from higpt_kit.graph.context import Context
 from higpt_kit.instructions.batching import to_prompt
 from higpt_kit.instructions.chat import Chat, load_tokenizer
 from higpt_kit.instructions.templates import Templates
@@ -27,7 +27,7 @@ from higpt_kit.instructions.writer import Writer
 from higpt_kit.models.llm.graph_llm import GraphLLM
 from higpt_kit.models.relation_layer import RelationLayer
 from higpt_kit.pretrained import load_causal_lm, resolve
-from higpt_kit.tasks.questions import classify_questions
+from higpt_kit.tasks.classify import classify_questions
 
 
 def compare(what: str, ours: Callable[[], object], peers: Mapping[str, Callable[[], object]]) -> None:

@@ -20,15 +20,15 @@ def main() -> None:
     args, results = arguments(__doc__), Results()
     graph = load_graph(args.data / "imdb")
     for seed in range(args.seeds):
-        config, _, engines = trained([f"seed={seed}", *SETTINGS, *args.settings])
+        config, _, model = trained([f"seed={seed}", *SETTINGS, *args.settings])
         split = make_split(graph, HeldOut(test=tuple(graph.relation_index)), seed)
         split.graph.label_split[:] = (split.graph.label_split != TRAIN) * TEST  # so that there are 1,000 to ask
-        vectors = engines.vectors(graph)
+        vectors = model.vectors(graph)
         for line in Protocol(split, config, new_labels=True).label_lines():
             name = {"zero_shot": "no examples", "zero_shot_edges": "70% of the labels"}.get(
                 line.name, f"{line.shots} a class"
             )
-            results.measure(f"IMDB, {name}", engines, graph, vectors, line, metric="accuracy", questions="headline")
+            results.measure(f"IMDB, {name}", model, graph, vectors, line, metric="accuracy", questions="headline")
     results.show()
 
 

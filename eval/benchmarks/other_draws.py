@@ -18,14 +18,14 @@ def main() -> None:
     folder = args.data / "wiki27k"
     for seed in range(1, args.seeds + 1):
         held_out = make_split(replace(load_graph(folder), held_out=None), "auto", seed).held_out
-        config, data, engines = trained(
+        config, data, model = trained(
             [f"graph={folder}", f"seed={seed}", f"holdout={json.dumps(held_out.model_dump())}", *args.settings]
         )
-        vectors = engines.vectors(data.split.graph)
+        vectors = model.vectors(data.split.graph)
         for line in Protocol(data.split, config).lines[1:]:
             name = f"draw {seed}, {line.name}{f' ({line.shots})' if line.shots else ''}, {{ways}}-way"
             results.measure(
-                name, engines, data.split.graph, vectors, replace(line, exams=line.exams[:1]), questions="headline"
+                name, model, data.split.graph, vectors, replace(line, sets=line.sets[:1]), questions="headline"
             )
     results.show()
 

@@ -14,7 +14,7 @@ from transformers import TrainerCallback, get_cosine_schedule_with_warmup
 
 from higpt_kit.arrays import Array, groups_of
 from higpt_kit.config import Config
-from higpt_kit.graph.context import Context
+from higpt_kit.features.context import Context
 from higpt_kit.graph.store import Graph
 from higpt_kit.graph.text import words
 from higpt_kit.instructions.chat import load_tokenizer

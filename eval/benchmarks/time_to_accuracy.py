@@ -20,14 +20,14 @@ from peer import text_examples, text_writer, train_peer
 from higpt_kit.arrays import generator, rank_in_group
 from higpt_kit.config import Config, load_config
 from higpt_kit.evaluation.protocol import Protocol
-from higpt_kit.graph.context import Context
+from higpt_kit.features.context import Context
 from higpt_kit.graph.store import Graph
 from higpt_kit.instructions.batching import to_prompt
 from higpt_kit.instructions.chat import Chat
 from higpt_kit.models.llm.graph_llm import GraphLLM
-from higpt_kit.models.model import Engines
 from higpt_kit.pipeline.job import Data, load_data, prepare, resolved, start_accelerator
 from higpt_kit.pipeline.train import train
+from higpt_kit.runs.loading import load_model
 from higpt_kit.runs.run_folder import Run
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.metrics import credit
@@ -38,8 +38,8 @@ SHORT = "evidence.steps=100 evidence.episodes=6 pretrain.steps=20 align.steps=30
 
 def questions_of(config: Config, data: Data, count: int) -> tuple[Graph, Questions]:
     line = Protocol(data.split, config).lines[0]
-    asked = line.exams[0].questions[:count]
-    if asked.task == "infer":
+    asked = line.sets[0].questions[:count]
+    if asked.task.answer_kind == "relation":
         draw = np.where(asked.real, generator(0, "rivals").random(asked.real.shape), 2)
         draw[np.arange(len(asked)), asked.answer] = -1
         rank = rank_in_group(np.repeat(np.arange(len(asked)), draw.shape[1]), draw.ravel()).reshape(draw.shape)
@@ -66,11 +66,12 @@ def ours(settings: list[str], graph: Graph, asked: Questions) -> None:
         os.environ["HIGPT_CACHE"], began = folder, time.monotonic()
         config = resolved(load_config(None, settings))
         train(prepare(config, load_data(config), start_accelerator(config)), Path(folder) / "run")
-        taken, engines = time.monotonic() - began, Engines.load(Run.open(Path(folder) / "run"))
-        vectors, right = engines.vectors(graph), np.zeros(2)
+        taken, model = time.monotonic() - began, load_model(Run.open(Path(folder) / "run"))
+        vectors, right = model.vectors(graph), np.zeros(2)
         for rows, shown, horizon in Hider(graph).stage(asked):
-            scorer = engines.scorer(shown, vectors, horizon)
-            right += [credit(engines.answer(scorer, asked[rows], e), asked.answer[rows]).sum() for e in ("full", "llm")]
+            context = model.context(shown, vectors, horizon)
+            scores = (np.asarray(each.predict(context, asked[rows])) for each in (model.full, model.llm))
+            right += [credit(own, asked.answer[rows]).sum() for own in scores]
     print(f"higpt-kit: full {right[0] / len(asked):.3f}, llm {right[1] / len(asked):.3f} after {taken:.0f} s")
 
 

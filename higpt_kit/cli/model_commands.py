@@ -13,6 +13,7 @@ from higpt_kit.config import load_config
 from higpt_kit.errors import InputError
 from higpt_kit.files import check_output, write_lines
 from higpt_kit.progress import log
+from higpt_kit.runs.loading import graph_for, load_model
 
 if TYPE_CHECKING:
     from higpt_kit.runs.run_folder import Run
@@ -80,7 +81,6 @@ def run_probe(args: Namespace) -> None:
 
 def run_adapt(args: Namespace) -> None:
     run = _open_run(args)
-    from higpt_kit.inference.answering import graph_for
     from higpt_kit.pipeline.adapt import adapt
 
     rows = adapt(run, graph_for(run, args.graph, args.relations), args.examples, args.out)
@@ -103,8 +103,7 @@ def run_predict(args: Namespace) -> int:
     if args.out:
         check_output(args.out, args.overwrite)
     run, errors = _open_run(args), []
-    from higpt_kit.inference.answering import Predictor, graph_for, questions_on_type
-    from higpt_kit.models.model import Engines
+    from higpt_kit.inference.answering import Answerer, questions_on_type
 
     def noting_errors(answers: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for answer in answers:
@@ -114,9 +113,7 @@ def run_predict(args: Namespace) -> int:
 
     graph = graph_for(run, args.graph, args.relations)
     questions = _numbered(args.questions) if args.questions else questions_on_type(graph, args.nodes, args.candidates)
-    answers = noting_errors(
-        Predictor(Engines.load(run), graph).answer(questions, args.engine, args.explain, args.blind)
-    )
+    answers = noting_errors(Answerer(load_model(run), graph).answer(questions, args.engine, args.explain, args.blind))
     if args.out:
         write_answers(args.out, answers)
     else:

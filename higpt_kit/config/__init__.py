@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
+    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -46,6 +47,7 @@ class EncoderSettings(Strict):
     layers: Annotated[int, Field(ge=1, le=3)] = 2
     dropout: Share = 0.1
     weights_from: Literal["description", "lookup"] = "description"
+    module: str | None = None
 
 
 class Schedule(Strict):
@@ -85,6 +87,11 @@ class AlignStage(Schedule):
 
 
 class Mix(Strict):
+    """Each task's share of the instructions. Further keys are the names of users' own tasks."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, NonNegativeFloat] = Field(init=False)
+
     classify: NonNegativeFloat = 5
     judge: NonNegativeFloat = 3
     infer: NonNegativeFloat = 2
@@ -186,6 +193,8 @@ class Config(Strict):
     columns: Literal["none", "own", "aggregated"] = "none"
     embeddings: Annotated[tuple[Literal["features", "candidates"], ...], Listed] = ()
     compress: Annotated[SkeletonSettings | None, BeforeValidator(_target_type)] = None
+    tasks: Annotated[Names, Listed] = ()
+    predictors: Annotated[Names, Listed] = ()
     nfa: NFASettings = NFASettings()
     xgcn: XGCNSettings = XGCNSettings()
     text: TextSettings = TextSettings()

@@ -8,13 +8,13 @@ import numpy as np
 from higpt_kit.arrays import Row, generator, groups_of
 from higpt_kit.errors import InputError
 from higpt_kit.evaluation.metapath import metapath_scores
-from higpt_kit.evaluation.predictions import Clean, Sheet, sit
+from higpt_kit.evaluation.predictions import Clean, Predictions, predict_lines
 from higpt_kit.evaluation.protocol import Line
-from higpt_kit.evaluation.rows import figures_of
+from higpt_kit.evaluation.rows import results_of
 from higpt_kit.graph.relations import Relation, RelationTable
 from higpt_kit.graph.store import Graph
 from higpt_kit.graph.text import words
-from higpt_kit.models.model import Engines
+from higpt_kit.models.model import Model
 
 Change = Callable[[Graph], Graph]
 
@@ -80,28 +80,32 @@ def shuffled_edges(seed: int) -> Change:
     return change
 
 
-def headline_accuracy(
-    engines: Engines, graph: Graph, lines: list[Line], clean: Clean | None, change: Change | None = None
-) -> list[Row]:
-    """The graph heads' accuracy on each line's first exam."""
-    shown = change or (lambda same: same)
-    lines = [
-        replace(line, exams=line.exams[:1], contexts=[shown(context) for context in line.contexts])
-        for line in lines
-        if line.name != "few_shot" and line.exams[0].questions.task in ("classify", "infer")
-    ]
-    vectors = engines.vectors(shown(graph))
-    return _accuracy(graph, sit(engines.without_llm(), graph, vectors, lines, clean, controls=False))
-
-
-def _accuracy(graph: Graph, sheets: list[Sheet]) -> list[Row]:
+def _choosing(lines: list[Line]) -> list[Line]:
+    """The lines that choose among labels or relations, each with its first question set."""
     return [
-        row for row in figures_of(graph, sheets).rows if (row["questions"], row["metric"]) == ("headline", "accuracy")
+        replace(line, sets=line.sets[:1])
+        for line in lines
+        if line.name != "few_shot" and line.sets[0].questions.task.answer_kind in ("label", "relation")
     ]
+
+
+def headline_accuracy(
+    model: Model, graph: Graph, lines: list[Line], clean: Clean | None, change: Change | None = None
+) -> list[Row]:
+    """Of the graph heads."""
+    shown = change or (lambda same: same)
+    lines = [replace(line, contexts=list(map(shown, line.contexts))) for line in _choosing(lines)]
+    return _accuracy(
+        graph, predict_lines(model.asking_llm(0), model.vectors(shown(graph)), lines, clean, controls=False)
+    )
+
+
+def _accuracy(graph: Graph, predicted: list[Predictions]) -> list[Row]:
+    return [row for row in results_of(graph, predicted).rows if row["questions"] == "headline" and row["main"]]
 
 
 def ablate(
-    engines: Engines,
+    model: Model,
     graph: Graph,
     side: np.ndarray,
     lines: list[Line],
@@ -109,7 +113,7 @@ def ablate(
     table: RelationTable | None = None,
 ) -> list[Row]:
     """Headline accuracy rows, each with its `variant`. The table is shuffled three times."""
-    seed = engines.config.seed
+    seed = model.config.seed
     variants: list[tuple[str, Change | None]] = [
         ("as it is", None),
         *([("reworded", reworded(table))] if table else []),
@@ -122,18 +126,15 @@ def ablate(
     rows = [
         row | {"variant": name}
         for name, change in variants
-        for row in headline_accuracy(engines, graph, lines, clean, change)
+        for row in headline_accuracy(model, graph, lines, clean, change)
     ]
-    nodes = engines.vectors(graph).nodes
-    for line in lines:
-        exam = line.exams[0]
-        if (asked := exam.questions).task in ("classify", "infer") and line.name != "few_shot":
-            scores = {"chance": np.where(asked.real, 0.0, -np.inf)}
-            if line.name == "seen":
-                scores["meta-path GNN"] = metapath_scores(line.contexts[0], nodes, asked, seed)
-            kept = clean(asked) if clean else np.ones(len(asked), bool)
-            rows += [
-                row | {"variant": row["system"]}
-                for row in _accuracy(graph, [Sheet(line, exam, kept, kept & False, scores)])
-            ]
+    nodes = model.vectors(graph).nodes
+    for line in _choosing(lines):
+        asked = line.sets[0].questions
+        scores = {"chance": np.where(asked.real, 0.0, -np.inf)}
+        if line.name == "seen":
+            scores["meta-path GNN"] = metapath_scores(line.contexts[0], nodes, asked, seed)
+        kept = clean(asked) if clean else np.ones(len(asked), bool)
+        found = _accuracy(graph, [Predictions(line, line.sets[0], kept, kept & False, scores)])
+        rows += [row | {"variant": row["system"]} for row in found]
     return rows

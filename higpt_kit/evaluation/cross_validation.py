@@ -9,14 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from higpt_kit.arrays import Array, Row, generator, rank_in_group
+from higpt_kit.features.context import Context
 from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.store import TEST, VALID, Edges, Graph
-from higpt_kit.models.model import Engines
-from higpt_kit.models.scorer import Scorer
+from higpt_kit.models.graph_predictor import GraphPredictor
+from higpt_kit.models.model import Model
 from higpt_kit.tasks import metrics
+from higpt_kit.tasks.classify import classify_questions
 from higpt_kit.tasks.hiding import Hider
-from higpt_kit.tasks.negatives import is_false, judge_questions, linked, random_like
-from higpt_kit.tasks.questions import Questions, classify_questions, infer_questions
+from higpt_kit.tasks.infer import infer_questions
+from higpt_kit.tasks.judge import judge_questions
+from higpt_kit.tasks.negatives import is_false, linked, random_like
+from higpt_kit.tasks.questions import Questions
 
 LINE = "examples"
 FOLDS = 5
@@ -26,41 +30,37 @@ _MOST_ASKED = 200  # examples of each relation, and labels
 
 @dataclass(frozen=True, eq=False)
 class _Folds:
-    """A scorer that sees no example, and for each fold one that sees the other folds."""
+    """A context with no example, and for each fold one with the other folds."""
 
-    before: Scorer
-    after: list[Scorer]
+    heads: GraphPredictor
+    before: Context
+    after: list[Context]
 
     def row(self, questions: Questions, fold: Array) -> Row:
         """The task's main metric without the examples and with them, and the paired change."""
-        before = self.before.scores(questions)
+        task = questions.task
+        before = self.heads.logits(self.before, questions)
         after = np.empty_like(before)
-        for number, scorer in enumerate(self.after):
-            after[fold == number] = scorer.scores(questions[fold == number])
+        for number, context in enumerate(self.after):
+            after[fold == number] = self.heads.logits(context, questions[fold == number])
         bootstrap = metrics.Bootstrap(np.arange(len(questions)), np.zeros(len(questions), int))
-        old, new = (bootstrap(_metric(questions, scores))[0] for scores in (before, after))
-        judged = questions.task == "judge"
+        (name, old), (_, new) = (next(iter(task.metrics(questions, own, False).items())) for own in (before, after))
+        was, now = bootstrap(old)[0], bootstrap(new)[0]
         return {
             "line": LINE,
-            "task": questions.task,
+            "task": task.name,
             "system": "graph",
-            "metric": "auc" if judged else "accuracy",
-            **metrics.interval(new),
-            "n": int((questions.answer == 0).sum()) if judged else len(questions),
-            "before": metrics.interval(old)["value"],
-            "change": metrics.interval(new - old),
+            "metric": name,
+            **metrics.interval(now),
+            "n": int(task.holds(questions).sum()),
+            "before": metrics.interval(was)["value"],
+            "change": metrics.interval(now - was),
         }
 
 
-def _metric(questions: Questions, scores: Array) -> metrics.Metric:
-    if questions.task == "judge":
-        return metrics.auc(scores[:, 0], questions.answer == 0)
-    return metrics.mean(metrics.credit(scores, questions.answer))
-
-
-def cross_validate(engines: Engines, graph: Graph, vectors: Vectors, edges: Edges, nodes: Array) -> Iterator[Row]:
+def cross_validate(model: Model, graph: Graph, vectors: Vectors, edges: Edges, nodes: Array) -> Iterator[Row]:
     """Rows for each relation of `edges` and for the labels of `nodes`. `graph` holds these examples."""
-    rng = generator(engines.config.seed, "cross-validation")
+    rng = generator(model.config.seed, "cross-validation")
     shown = graph.with_edges(graph.edges[~np.isin(graph.edges.split, (VALID, TEST))])
     shown = shown.with_labels(~np.isin(graph.label_split, (VALID, TEST)))
     edges = edges[np.unique(graph.keys(edges.source, edges.relation, edges.target), return_index=True)[1]]
@@ -70,13 +70,14 @@ def cross_validate(engines: Engines, graph: Graph, vectors: Vectors, edges: Edge
     node_fold[nodes[np.argsort(graph.label[nodes], kind="stable")]] = np.arange(len(nodes)) % FOLDS
     hider = Hider(shown)
 
-    def scorer(hidden_edges: Edges, hidden_labels: Array) -> Scorer:
+    def without(hidden_edges: Edges, hidden_labels: Array) -> Context:
         context = shown.with_edges(shown.edges[~hider.hidden_by(hidden_edges)]).with_labels(~hidden_labels)
-        return engines.scorer(context, vectors)
+        return model.context(context, vectors)
 
     folds = _Folds(
-        scorer(edges, node_fold >= 0),
-        [scorer(edges[place % FOLDS == number], node_fold == number) for number in range(FOLDS)],
+        model.heads,
+        without(edges, node_fold >= 0),
+        [without(edges[place % FOLDS == number], node_fold == number) for number in range(FOLDS)],
     )
     for relation in np.unique(edges.relation):
         own = (edges.relation == relation) & (place < _MOST_ASKED)
@@ -92,7 +93,7 @@ def _relation_rows(folds: _Folds, graph: Graph, true: Edges, fold: Array, rng: n
     repeated = true[origin]
     # Another fold's target would be in the context when the true one is not, which alone would tell them apart.
     mates = np.array([rng.choice(np.flatnonzero(fold == number)) for number in fold[origin]])
-    negatives = {"linked": linked(graph, repeated, folds.before.context.graph.edges, rng)}
+    negatives = {"linked": linked(graph, repeated, folds.before.graph.edges, rng)}
     for kind, target in (("same_range", true.target[mates]), ("random", random_like(graph, repeated.target, rng))):
         false = Edges.of(repeated.source, repeated.relation, target)
         negatives[kind] = false, is_false(graph, false.source, false.relation, target)

@@ -6,44 +6,49 @@ from typing import Any
 import numpy as np
 
 from higpt_kit.arrays import Array, groups_of
-from higpt_kit.evaluation.predictions import Sheet
-from higpt_kit.evaluation.rows import choices
+from higpt_kit.evaluation.predictions import Predictions
 from higpt_kit.graph.splits import Split
 from higpt_kit.graph.store import SPLITS, Graph
 from higpt_kit.graph.text import words
+from higpt_kit.tasks.task import best_places
 
 _CLASSES, _MISTAKES, _EDGES, _POSITIONS, _MAPPED = 14, 4, 5, 8, 80
 
 
-def _title(sheet: Sheet) -> str:
-    return f"{sheet.line.name}, {sheet.exam.questions.task}"
+def _title(predictions: Predictions) -> str:
+    return f"{predictions.line.name}, {predictions.asked.questions.task.name}"
 
 
-def _confusion(graph: Graph, sheet: Sheet) -> dict[str, Any]:
-    asked = sheet.exam.questions[sheet.clean]
-    said = asked.candidates[np.arange(len(asked)), choices(asked, sheet.scores["graph"][sheet.clean])]
+def _confusion(graph: Graph, predictions: Predictions) -> dict[str, Any]:
+    asked = predictions.asked.questions[predictions.clean]
+    said = asked.candidates[
+        np.arange(len(asked)), best_places(graph, asked, predictions.outcomes["graph"][predictions.clean])
+    ]
     shown = [candidate for candidate, _ in Counter(asked.truth.tolist()).most_common(_CLASSES)]
     counts = [[int(((asked.truth == true) & (said == other)).sum()) for other in shown] for true in shown]
     totals = [int((asked.truth == true).sum()) for true in shown]
     return {
-        "title": _title(sheet),
-        "names": [asked.words(graph, each) for each in shown],
+        "title": _title(predictions),
+        "names": [asked.task.words(graph, asked, each) for each in shown],
         "counts": counts,
         "totals": totals,
     }
 
 
-def _positions(sheet: Sheet) -> dict[str, Any]:
-    rows, asked = np.array(list(sheet.position)), sheet.exam.questions
-    position = np.array(list(sheet.position.values()))
+def _positions(graph: Graph, predictions: Predictions) -> dict[str, Any]:
+    rows, asked = np.array(list(predictions.position)), predictions.asked.questions
+    position = np.array(list(predictions.position.values()))
     width = position.max() // _POSITIONS + 1
-    right = {name: choices(asked[rows], sheet.scores[name][rows]) == asked.answer[rows] for name in ("llm", "graph")}
+    right = {
+        name: best_places(graph, asked[rows], predictions.outcomes[name][rows]) == asked.answer[rows]
+        for name in ("llm", "graph")
+    }
     bins = [
         {"name": f"{key * width + 1}" + (f"–{(key + 1) * width}" if width > 1 else ""), "n": len(members)}
         | {name: float(values[members].mean()) for name, values in right.items()}
         for key, members in groups_of(position // width)
     ]
-    return {"title": _title(sheet), "bins": bins}
+    return {"title": _title(predictions), "bins": bins}
 
 
 def _around(context: Graph, node: int, cutoff: float) -> dict[str, Any]:
@@ -58,22 +63,22 @@ def _around(context: Graph, node: int, cutoff: float) -> dict[str, Any]:
     return {"id": nodes.ids[node], "text": nodes.words(node)[:200], "edges": listed, "more": max(len(own) - _EDGES, 0)}
 
 
-def _mistakes(graph: Graph, sheet: Sheet) -> list[dict[str, Any]]:
+def _mistakes(graph: Graph, predictions: Predictions) -> list[dict[str, Any]]:
     """The wrong answers that the graph heads were surest of."""
-    asked, scores = sheet.exam.questions, sheet.scores["graph"]
-    best = choices(asked, scores)
-    wrong = np.flatnonzero(sheet.clean & (best != asked.answer))
+    asked, scores = predictions.asked.questions, predictions.outcomes["graph"]
+    best = best_places(graph, asked, scores)
+    wrong = np.flatnonzero(predictions.clean & (best != asked.answer))
     return [
         {
-            "title": _title(sheet),
+            "title": _title(predictions),
             "ends": [
-                _around(sheet.line.contexts[0], end[row], asked.cutoff[row])
+                _around(predictions.line.contexts[0], end[row], asked.cutoff[row])
                 for end in (asked.source, asked.target)
                 if end[row] >= 0
             ],
-            "said": asked.words(graph, asked.candidates[row, best[row]]),
+            "said": asked.task.words(graph, asked, asked.candidates[row, best[row]]),
             "chance": float(np.exp(scores[row].max())),
-            "truth": asked.words(graph, asked.truth[row]),
+            "truth": asked.task.words(graph, asked, asked.truth[row]),
         }
         for row in wrong[np.argsort(-scores[wrong].max(axis=1), kind="stable")[:_MISTAKES]]
     ]
@@ -107,18 +112,18 @@ def _map(split: Split, descriptions: Array) -> list[dict[str, Any]]:
     return found
 
 
-def details_of(split: Split, sheets: list[Sheet], descriptions: Array) -> dict[str, Any]:
+def details_of(split: Split, predicted: list[Predictions], descriptions: Array) -> dict[str, Any]:
     chosen = [
-        sheet
-        for sheet in sheets
-        if sheet.line.name in ("seen", "zero_shot")
-        and sheet.exam.questions.task in ("classify", "infer")
-        and sheet.exam.llm_share
-        and sheet.clean.any()
+        predictions
+        for predictions in predicted
+        if predictions.line.name in ("seen", "zero_shot")
+        and predictions.asked.questions.task.answer_kind in ("label", "relation")
+        and predictions.asked.llm_share
+        and predictions.clean.any()
     ]
     return {
-        "confusions": [_confusion(split.graph, sheet) for sheet in chosen],
-        "positions": [_positions(sheet) for sheet in chosen if sheet.position],
-        "mistakes": [mistake for sheet in chosen for mistake in _mistakes(split.graph, sheet)],
+        "confusions": [_confusion(split.graph, predictions) for predictions in chosen],
+        "positions": [_positions(split.graph, predictions) for predictions in chosen if predictions.position],
+        "mistakes": [mistake for predictions in chosen for mistake in _mistakes(split.graph, predictions)],
         "map": _map(split, descriptions),
     }

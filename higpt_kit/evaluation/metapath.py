@@ -97,7 +97,7 @@ def relation_logits(graph: Graph, nodes: NodeVectors, source: Array, target: Arr
 
 def metapath_scores(context: Graph, nodes: NodeVectors, questions: Questions, seed: int) -> Array:
     """[questions, places], for classify or infer questions."""
-    if questions.task == "classify":
+    if questions.task.answer_kind == "label":
         logits = label_logits(context, nodes, questions.source, seed)
     else:
         logits = relation_logits(context, nodes, questions.source, questions.target, seed)

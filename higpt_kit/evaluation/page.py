@@ -12,7 +12,6 @@ from higpt_kit.evaluation.summary import (
     RANKING_CONTROLS,
     Comparison,
     comparisons,
-    is_main,
     is_top_k,
     line_name,
     linked_rates,
@@ -53,7 +52,7 @@ def _by_relation(rows: Iterable[Row]) -> dict[str, dict[str, dict[str, Compariso
     table: dict[str, dict[str, dict[str, Comparison]]] = {}
     for row in rows:
         if row.get("direction") != "both":
-            task = "infer" + " among all" * (row["pool"] == "all") if row["task"] == "infer" else task_name(row)
+            task = row["task"] + " among all" * (row["pool"] == "all") if "pool" in row else task_name(row)
             cells = table.setdefault(line_name(row), {}).setdefault(row["relation"], {})
             cell = cells.setdefault(f"{task} ({row['metric']})", Comparison(line_name(row), task, row["metric"], {}))
             cell.systems[row["system"]] = row
@@ -79,7 +78,7 @@ def render_page(
         top_k=top_k(report["rows"]),
         ranking_controls=RANKING_CONTROLS,
         linked=linked_rates(report["rows"]),
-        relations=_by_relation(row for row in report["relations"] if is_main(row) and row["task"] != "consequence"),
+        relations=_by_relation(row for row in report["relations"] if row["main"]),
         relations_top_k=_by_relation(filter(is_top_k, report["relations"])),
         line_name=line_name,
         system_name=system_name,

@@ -1,208 +1,126 @@
-"""Every system answers every line's exams."""
+"""Every predictor answers every line's questions, by the same calls as in `higpt predict`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from higpt_kit.arrays import Array, rank_in_group
-from higpt_kit.evaluation.protocol import TRUE, Exam, Line
+from higpt_kit.evaluation.protocol import Line
+from higpt_kit.features.context import Context
 from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.store import Graph
-from higpt_kit.models.controls.predictors import Controls
-from higpt_kit.models.model import Engines, Request
-from higpt_kit.models.ranking import rank_scores
-from higpt_kit.models.scorer import Scorer
+from higpt_kit.models.controls.text import Chance
+from higpt_kit.models.model import ENGINES, Model
 from higpt_kit.progress import track
 from higpt_kit.tasks.hiding import Hider
-from higpt_kit.tasks.metrics import found_in_top, rank_range
+from higpt_kit.tasks.predictor import Scores
+from higpt_kit.tasks.question_sets import QuestionSet
 from higpt_kit.tasks.questions import Questions
 from higpt_kit.training.few_shot import tuned_on
 
-Clean = Callable[[Questions], Array]
-LLM_NEGATIVES = ("same_range", "wrong_relation", "linked")
-OPPOSITE = "opposite of "  # before a control's name, for its scores negated
-TOP = 10  # the k of hits, precision and recall at k
+type Clean = Callable[[Questions], Array]  # which of some questions no leak gives away
 
 
 @dataclass(eq=False)
-class Sheet:
-    """One exam on one line. A system's scores are [questions, places], or for ranking as `ranks` gives."""
+class Predictions:
+    """Of one question set on one line."""
 
     line: Line
-    exam: Exam
+    asked: QuestionSet
     clean: Array  # [questions]: in the headline
-    for_llm: Array  # [questions]: put to the LLM
-    scores: dict[str, Array] = field(default_factory=dict)
+    sampled: Array  # [questions]: put to the LLM
+    outcomes: dict[str, Array] = field(default_factory=dict)  # by system, [questions, any]; NaN where it was not asked
     position: dict[int, int] = field(default_factory=dict)  # by question, where its prompt listed the answer
 
     def __post_init__(self) -> None:
         self.cold = np.zeros(len(self.clean), bool)  # an end has no edge in the context
 
-    def put(self, rows: Array, scores: dict[str, Array]) -> None:
-        for name, values in scores.items():
-            self.scores.setdefault(name, np.full((len(self.clean), values.shape[1]), np.nan))[rows] = values
+    def put(self, rows: Array, outcomes: dict[str, Array]) -> None:
+        for name, values in outcomes.items():
+            self.outcomes.setdefault(name, np.full((len(self.clean), values.shape[1]), np.nan))[rows] = values
 
 
-@dataclass(frozen=True, eq=False)
-class _Waiting:
-    """A request to the LLM, and where its answers go."""
-
-    sheet: Sheet
-    rows: Array
-    request: Request
-    familiar: Array
-    knowledge: Array
-    blind: bool = False  # the control with no graph
+def llm_sample(asked: QuestionSet, clean: Array, most: int) -> Array:
+    """[questions]: clean ones, evenly over the relations and the set's strata."""
+    strata = asked.strata()
+    rows = np.flatnonzero(clean & (strata >= 0))
+    turn = rank_in_group(asked.group[rows] * (strata.max() + 1) + strata[rows], rows)
+    return np.isin(np.arange(len(clean)), rows[np.lexsort((asked.group[rows], turn))[: round(asked.llm_share * most)]])
 
 
-def llm_sample(exam: Exam, clean: Array, most: int) -> Array:
-    """Clean questions, evenly over the relations and the kinds of negative."""
-    wanted = round(exam.llm_share * most)
-    kinds = np.zeros(len(clean), int) if exam.kind is None else np.unique(exam.kind, return_inverse=True)[1]
-    rows = np.flatnonzero(clean if exam.kind is None else clean & np.isin(exam.kind, [TRUE, *LLM_NEGATIVES]))
-    turn = rank_in_group(exam.group[rows] * (kinds.max() + 1) + kinds[rows], rows)
-    return np.isin(np.arange(len(clean)), rows[np.lexsort((exam.group[rows], turn))[:wanted]])
-
-
-def sit(
-    engines: Engines,
-    graph: Graph,
-    vectors: Vectors,
-    lines: list[Line],
-    clean: Clean | None = None,
-    controls: bool = True,
-) -> list[Sheet]:
-    """`clean` says which questions belong in the headline; by default all do."""
+def predict_lines(
+    model: Model, vectors: Vectors, lines: list[Line], clean: Clean | None = None, controls: bool = True
+) -> list[Predictions]:
+    """By default every question is in the headline. Without `controls`, only the three engines are asked."""
 
     @cache
-    def kept(exam: Exam) -> Array:
-        mask = clean(exam.questions) if clean else np.ones(len(exam.questions), bool)
-        return mask if exam.origin is None else mask & (mask[exam.origin] | (exam.origin < 0))
+    def headline(asked: QuestionSet) -> Array:
+        return asked.headline(clean(asked.questions) if clean else np.ones(len(asked.questions), bool))
 
-    sheets, waiting, settings = [], [], engines.config
+    config = model.config
+    results: list[Predictions] = []
+    waiting: list[Callable[[], None]] = []
     for line in track(lines, "Evaluating the graph heads"):
         own = [
-            Sheet(line, exam, kept(exam), llm_sample(exam, kept(exam), settings.eval.llm_questions))
-            for exam in line.exams
+            Predictions(line, each, headline(each), llm_sample(each, headline(each), config.eval.llm_questions))
+            for each in line.sets
         ]
-        for draw, context in enumerate(line.contexts):
-            requests = [
-                request
-                for sheet, rows, scorer, simple in _stages(engines, context, vectors, own, draw)
-                for request in _answer(engines, graph, sheet, rows, scorer, simple if controls else None)
-            ]
-            if line.name == "few_shot" and settings.adapt.steps and requests:
-                _ask(tuned_on(engines, context, vectors, *line.examples(draw)), requests)
-            else:
-                waiting += requests
-        sheets += own
-    _ask(engines, waiting)
-    return sheets
+        for draw, graph in enumerate(line.contexts):
+            tunes = line.name == "few_shot" and config.adapt.steps and any(each.sampled.any() for each in own)
+            used = tuned_on(model, graph, vectors, *line.examples(draw)) if tunes else model
+            for context, predictions, rows in _contexts(used, graph, vectors, own, draw):
+                waiting += _predict(used, context, predictions, rows, controls)
+            while tunes and waiting:  # before the next copy of the LLM is loaded
+                waiting.pop()()
+        results += own
+    for finish in waiting:
+        finish()
+    return results
 
 
-def _ask(engines: Engines, waiting: list[_Waiting]) -> None:
-    for each, llm in zip(waiting, engines.ask([each.request for each in waiting]) if waiting else [], strict=True):
-        found = engines.calibrated(
-            each.sheet.exam.questions.task, each.familiar, each.request.logits, llm, each.knowledge
-        )
-        each.sheet.put(each.rows, {"llm_no_graph": found["llm"]} if each.blind else found)
-
-
-def _stages(
-    engines: Engines, context: Graph, vectors: Vectors, sheets: list[Sheet], draw: int
-) -> Iterator[tuple[Sheet, Array, Scorer, Controls]]:
-    """Each group of questions with what reads its context. Sheets share that, as the controls take a while to fit."""
-    hider = Hider(context)
-    groups: dict[tuple[Graph, float], list[tuple[Sheet, Array]]] = {}
-    for sheet in sheets:
-        turn = rank_in_group(sheet.exam.group, np.arange(len(sheet.clean)))
-        mine = np.flatnonzero(turn % len(sheet.line.contexts) == draw)
-        asked = sheet.exam.questions[mine]
+def _contexts(
+    model: Model, graph: Graph, vectors: Vectors, results: list[Predictions], draw: int
+) -> Iterator[tuple[Context, Predictions, Array]]:
+    """A draw's questions with their contexts. Sets share those, as the controls take a while to fit."""
+    hider = Hider(graph)
+    groups: dict[tuple[Graph, float], list[tuple[Predictions, Array]]] = {}
+    for predictions in results:
+        turn = rank_in_group(predictions.asked.group, np.arange(len(predictions.clean)))
+        rows = np.flatnonzero(turn % len(predictions.line.contexts) == draw)
+        questions = predictions.asked.questions[rows]
         # A ranking question keeps the given end's other edges: the line has already hidden the one that it asks for.
-        for members, graph, horizon in hider.stage(asked, blind=asked.task != "rank"):
-            groups.setdefault((graph, horizon), []).append((sheet, mine[members]))
-    for (graph, horizon), group in groups.items():
-        scorer = engines.scorer(graph, vectors, horizon)
-        controls = Controls(scorer.context, vectors)
-        for sheet, rows in group:
-            yield sheet, rows, scorer, controls
+        for members, shown, horizon in hider.stage(questions, blind=questions.task.answer_kind != "node"):
+            groups.setdefault((shown, horizon), []).append((predictions, rows[members]))
+    for (shown, horizon), group in groups.items():
+        context = model.context(shown, vectors, horizon)
+        yield from ((context, *each) for each in group)
 
 
-def _with_opposites(scores: dict[str, Array], possible: Array) -> dict[str, Array]:
-    """A control that is reliably wrong is as good as one that is reliably right, so both directions are measured."""
-    both = scores | {OPPOSITE + name: -values for name, values in scores.items() if name != "chance"}
-    return {name: np.where(possible, values, -np.inf) for name, values in both.items()}
+def _predict(
+    model: Model, context: Context, predictions: Predictions, rows: Array, controls: bool
+) -> Iterator[Callable[[], None]]:
+    """Ask the cheap predictors now. For each costly one, give the call that collects its answers."""
+    questions = predictions.asked.questions[rows]
+    edges = questions.task.edges(questions)
+    ends = np.stack([questions.source] if edges is None else [edges.source, edges.target])
+    predictions.cold[rows] = (context.sampler.adjacency.degree[ends] == 0).any(axis=0)
+    chosen = [each for each in model.predictors.values() if controls or each.name in ENGINES]
+    scores = {
+        each.name: own for each in chosen if not each.costly and (own := each.predict(context, questions)) is not None
+    }
+    predictions.put(rows, predictions.asked.outcomes(rows, context, scores, scores.keys() - {*ENGINES, Chance.name}))
 
+    def collect(name: str, result: Callable[[], Scores | None]) -> None:
+        if (found := result()) is not None:
+            predictions.put(sampled, {name: np.asarray(found)})
 
-def _answer(
-    engines: Engines, known: Graph, sheet: Sheet, rows: Array, scorer: Scorer, controls: Controls | None
-) -> list[_Waiting]:
-    asked = sheet.exam.questions[rows]
-    ends = np.stack([asked.source] if asked.task == "classify" else [asked.as_edges().source, asked.as_edges().target])
-    sheet.cold[rows] = (scorer.context.sampler.adjacency.degree[ends] == 0).any(axis=0)
-    if asked.task == "rank":
-        sheet.put(rows, ranks(known, asked, scorer, controls, sheet.exam.held_out))
-        return []
-    raw, familiar, simple = scorer.scores(asked), scorer.familiar(asked), controls.scores(asked) if controls else {}
-    if simple and asked.task == "consequence":  # which the graph heads answer by a cosine of the words alone
-        simple["cosine"] = raw
-    sheet.put(rows, {"graph": engines.calibrated(asked.task, familiar, raw)["graph"]})
-    sheet.put(rows, _with_opposites(simple, asked.real))
-    if not (some := sheet.for_llm[rows]).any():
-        return []
-    request = engines.request(scorer, asked[some], raw[some])
-    for row, answer, written in zip(rows[some], asked.answer[some], request.written, strict=True):
-        if answer in written.places:
-            sheet.position[row] = written.places.index(answer)
-    waiting = [_Waiting(sheet, rows[some], request, familiar[some], engines.knowledge(scorer, asked[some], raw[some]))]
-    if simple and asked.task != "consequence":  # whose prompt has no graph to take away
-        logits = simple.get("text_only" if sheet.line.name == "seen" else "cosine", simple["chance"])
-        blind = engines.request(scorer, asked[some], logits[some], "none")
-        waiting.append(
-            _Waiting(
-                sheet, rows[some], blind, familiar[some], engines.knowledge(scorer, asked[some], logits[some]), True
-            )
-        )
-    return waiting
-
-
-def ranks(
-    known: Graph, asked: Questions, scorer: Scorer, controls: Controls | None, held_out: Graph | None = None
-) -> dict[str, Array]:
-    """Filtered ranks, best and worst: other true answers, in any split, and nodes of the wrong type are no rivals.
-
-    With `held_out`, two more columns count the given end's answers in it that the context does not show: those among
-    the `TOP` best nodes, and all of them.
-    """
-    found: dict[str, Array] = {}
-    given, side = asked.given_and_side
-    queries, first, query = np.unique(
-        np.stack([asked.relation, side, given, asked.cutoff]), axis=1, return_index=True, return_inverse=True
-    )
-    for number, scores in enumerate(rank_scores(scorer, asked[first])):
-        relation, end, node = queries[:3, number].astype(int)
-        rows = np.flatnonzero(query == number)
-        systems = {"graph": scores}
-        if controls:
-            # The model knows that the answer is neither the given node nor one yet to come, so the controls are told.
-            possible = ~(known.nodes.time > queries[3, number])
-            possible[node] = False
-            systems |= _with_opposites(controls.ranking(node, relation, end), possible)
-        rivals = np.flatnonzero(
-            known.end_types[end, relation][known.nodes.type] & ~known.completes(node, relation, end)
-        )
-        if held_out:
-            shown = scorer.context.graph
-            relevant = held_out.completes(node, relation, end)
-            relevant &= ~shown.completes(node, relation, 0) & ~shown.completes(node, relation, 1)
-            relevant[asked.answer[rows]] = True
-            listed = np.append(np.flatnonzero(relevant), rivals)
-        for name, values in systems.items():
-            own = found.setdefault(name, np.full((len(asked), 4 if held_out else 2), np.nan))
-            for row in rows:
-                own[row, :2] = rank_range(values[np.append(asked.answer[row], rivals)], 0)
-            if held_out:
-                own[rows, 2:] = found_in_top(values[listed], relevant[listed], TOP), relevant.sum()
-    return found
+    if len(sampled := rows[predictions.sampled[rows]]):
+        questions = predictions.asked.questions[sampled]
+        yield from (partial(collect, each.name, each.submit(context, questions)) for each in chosen if each.costly)
+        for row, answer, written in zip(
+            sampled, questions.answer, model.llm.request(context, questions).written, strict=True
+        ):
+            if answer in written.places:
+                predictions.position[row] = written.places.index(answer)

@@ -7,8 +7,7 @@ from typing import Any
 from higpt_kit.arrays import Row
 
 MODELS = ("full", "graph", "llm", "llm_no_graph")
-_MAIN_METRIC = {"judge": "auc", "rank": "mrr"}
-_SIDE_NEGATIVES = ("random", "reversed", "linked")  # which a trivial score separates from true edges
+SAMPLED = ("full", "llm", "llm_no_graph")  # those that answer only the LLM's sample
 RANKING_CONTROLS = ("popularity", "matrix_factorisation")
 
 
@@ -51,23 +50,18 @@ def _grouped(rows: Iterable[Row]) -> list[Comparison]:
     return [Comparison(*key, systems) for key, systems in groups.items()]
 
 
-def is_main(row: Row) -> bool:
-    """Whether a row has its task's main metric, on a hard kind of negative."""
-    return row["metric"] == _MAIN_METRIC.get(row["task"], "accuracy") and row.get("negatives") not in _SIDE_NEGATIVES
-
-
 def comparisons(rows: list[Row], sample: str) -> list[Comparison]:
     """The main rows, and average precision where a class is rare."""
     return _grouped(
         row
         for row in rows
         if row["questions"] == sample
-        and (is_main(row) or (row["task"], row["metric"], sample) == ("classify", "ap", "headline"))
+        and (row["main"] or (row["metric"], row.get("negatives"), sample) == ("ap", None, "headline"))
     )
 
 
 def is_top_k(row: Row) -> bool:
-    return row["task"] == "rank" and row["metric"].startswith(("precision", "recall"))
+    return row["metric"].startswith(("precision", "recall"))
 
 
 def top_k(rows: list[Row]) -> list[Comparison]:

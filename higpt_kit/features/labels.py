@@ -6,10 +6,10 @@ from scipy.special import softmax
 
 from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError
+from higpt_kit.features.context import Context
 from higpt_kit.features.label_signals import LabelSignals, Steps
 from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.adjacency import Adjacency
-from higpt_kit.graph.context import Context
 from higpt_kit.graph.store import Graph
 
 KNOTS = (0, 1, 5, 30, 200)  # numbers of visible examples a label

@@ -1,14 +1,13 @@
 """Questions as users write them, checked and looked up in a graph."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import (
+    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -19,22 +18,17 @@ from pydantic import (
 )
 
 from higpt_kit.arrays import starts_of
-from higpt_kit.data.cells import canonical_label, parse_date
+from higpt_kit.data.cells import parse_date
 from higpt_kit.data.node_lists import find_node
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.store import Graph, Label
-from higpt_kit.graph.text import clean, words
+from higpt_kit.graph.store import Edges, Graph
+from higpt_kit.graph.text import clean
 from higpt_kit.inference.inline import InlineNode
-from higpt_kit.tasks.questions import Questions, Task, padded
+from higpt_kit.tasks.questions import Questions, padded
+from higpt_kit.tasks.task import Task
+from higpt_kit.tasks.vocabulary import Candidates, Vocabulary
 
 MAX_CANDIDATES = 10_000
-_NEEDS = {
-    "classify": ("node",),
-    "judge": ("source", "relation", "target"),
-    "infer": ("source", "target"),
-    "consequence": ("source", "relation", "target", "candidates"),
-    "rank": ("relation",),
-}
 
 Name = Annotated[str, Field(min_length=1)]
 Known = Name | tuple[Name, Name]
@@ -72,7 +66,7 @@ class Question(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, frozen=True)
 
-    task: Annotated[Task, BeforeValidator(lambda task: task.strip().lower() if isinstance(task, str) else task)]
+    task: Annotated[str, AfterValidator(str.lower)]
     node: Node | None = None
     source: Node | None = None
     relation: Name | None = None
@@ -92,14 +86,6 @@ class Question(BaseModel):
             raise ValueError("unknown key 'candidate'. Did you mean 'candidates'?")
         return given
 
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if missing := [name for name in _NEEDS[self.task] if getattr(self, name) is None]:
-            raise ValueError(f"a {self.task} question needs {' and '.join(missing)}")
-        if self.task == "rank" and (self.source is None) == (self.target is None):
-            raise ValueError("a rank question needs either source or target")
-        return self
-
 
 def parse_question(given: Given) -> Question:
     try:
@@ -118,31 +104,19 @@ class Resolved:
     source: int
     relation: int
     target: int
-    candidates: list[int]
+    candidates: Candidates
     time: float
     top: int
-    statements: tuple[str, ...] = ()
-    new_nodes: tuple[InlineNode, ...] = ()
-    new_labels: tuple[Label, ...] = ()
-
-
-def _lookup(index: Mapping[str, int]) -> Callable[[str], int | None]:
-    """Finds a name as it is written, or in another letter case where that can mean only one."""
-    counts = Counter(name.casefold() for name in index)
-    folded = {name.casefold(): at for name, at in index.items() if counts[name.casefold()] == 1}
-    return lambda name: index.get(name, folded.get(name.casefold()))
+    new_nodes: tuple[InlineNode, ...]
 
 
 class Resolver:
     """Looks questions up, each on its own."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, tasks: Mapping[str, Task]) -> None:
         self._graph = graph
-        self._find_relation = _lookup(graph.relation_index)
-        self._labels: dict[str, dict[str, int]] = {kind: {} for kind in graph.nodes.types}
-        for index, label in enumerate(graph.labels):
-            self._labels[label.type][label.name] = index
-        self._find_label = {kind: _lookup(own) for kind, own in self._labels.items()}
+        self._tasks = tasks
+        self._vocabulary = Vocabulary(graph)
 
     def _inline(self, given: NewNode) -> InlineNode:
         nodes = self._graph.nodes
@@ -154,21 +128,14 @@ class Resolver:
             )
         if any((edge.source is None) == (edge.target is None) for edge in given.edges):
             raise InputError("each edge of a new node needs either source or target.")
-        edges = {(self.node(edge.source), self.relation(edge.relation), self.node(edge.target)) for edge in given.edges}
+        edges = {
+            (self.node(edge.source), self._vocabulary.relation(edge.relation), self.node(edge.target))
+            for edge in given.edges
+        }
         return InlineNode(nodes.types.index(given.type), given.id, clean(given.text), given.name, tuple(sorted(edges)))
 
     def node(self, given: Known | None) -> int:
         return -1 if given is None else find_node(self._graph.nodes, given, self._graph.name)
-
-    def relation(self, name: str | None) -> int:
-        if name is None:
-            return -1
-        if (index := self._find_relation(name)) is None:
-            known = self._graph.relation_index
-            raise InputError(
-                f"relation {name!r} is not in the relation table. Describe it there. {suggest(name, known)}"
-            )
-        return index
 
     def _time(self, given: str | None) -> float:
         graph = self._graph
@@ -180,61 +147,37 @@ class Resolver:
             cause = error if graph.dates else f"{given!r} is not a number, as the graph's times are."
             raise InputError(f"time {cause}") from None
 
-    def _label_candidates(self, kind: str, named: list[str]) -> tuple[list[int], tuple[Label, ...]]:
-        """The candidates, and the labels among them that are new, in an order that does not depend on theirs."""
-        if not named:
-            return list(self._labels[kind].values()), ()
-        find = self._find_label[kind]
-        names = [name if name in self._labels[kind] else canonical_label(name) for name in named]
-        new = sorted({name for name in names if find(name) is None})
-        added = {name: index for index, name in enumerate(new, len(self._graph.labels))}
-        candidates = [added[name] if (index := find(name)) is None else index for name in names]
-        return candidates, tuple(Label(kind, name, words(name)) for name in new)
-
     def __call__(self, question: Question) -> Resolved:
-        graph, task = self._graph, question.task
-        given = [question.node, None] if task == "classify" else [question.source, question.target]
+        if (task := self._tasks.get(question.task)) is None:
+            raise InputError(f"task {question.task!r} is none of {', '.join(self._tasks)}.")
+        if missing := [key for key in task.needs if getattr(question, key) is None]:
+            raise InputError(f"a {task.name} question needs {' and '.join(missing)}")
+        nodes = self._graph.nodes
+        given = [*(getattr(question, key) for key in task.ends), None][:2]
         ends = [self._inline(end) if isinstance(end, NewNode) else self.node(end) for end in given]
         new_nodes = tuple(dict.fromkeys(end for end in ends if isinstance(end, InlineNode)))
-        source, target = (
-            len(graph.nodes) + new_nodes.index(end) if isinstance(end, InlineNode) else end for end in ends
+        source, target = (len(nodes) + new_nodes.index(end) if isinstance(end, InlineNode) else end for end in ends)
+        types = [end.type if isinstance(end, InlineNode) else -1 if end < 0 else int(nodes.type[end]) for end in ends]
+        relation = (
+            self._vocabulary.relation(question.relation) if question.relation and "relation" in task.needs else -1
         )
-        kinds = [end.type if isinstance(end, InlineNode) else graph.nodes.type[end] for end in ends]
-        relation = self.relation(question.relation) if "relation" in _NEEDS[task] else -1
-        named = list(dict.fromkeys(question.candidates or ()))
-        candidates = [0, 1] if task == "judge" else []
-        new_labels: tuple[Label, ...] = ()
-        if task == "classify":
-            candidates, new_labels = self._label_candidates(graph.nodes.types[kinds[0]], named)
-        elif task == "infer":
-            fitting = np.flatnonzero(graph.end_types[0, :, kinds[0]] & graph.end_types[1, :, kinds[1]])
-            candidates = [self.relation(name) for name in named] or fitting.tolist()
-        elif task == "consequence":
-            candidates = list(range(len(named)))
-        if task != "rank" and not candidates:
-            raise InputError(
-                f"the graph has no {'label' if task == 'classify' else 'relation'} for such nodes. Give candidates."
-            )
-        candidates = list(dict.fromkeys(candidates))
-        statements = tuple(named) if task == "consequence" else ()
-        time = self._time(question.time)
-        return Resolved(
-            task, source, relation, target, candidates, time, question.top, statements, new_nodes, new_labels
-        )
+        found = task.candidates(self._vocabulary, types, list(dict.fromkeys(question.candidates or ())))
+        candidates = replace(found, indices=list(dict.fromkeys(found.indices)))
+        return Resolved(task, source, relation, target, candidates, self._time(question.time), question.top, new_nodes)
 
 
 def stacked(same_task: Sequence[Resolved]) -> Questions:
-    source, relation, target, time = (
-        np.array([getattr(each, name) for each in same_task]) for name in ("source", "relation", "target", "time")
+    source, relation, target, time, top = (
+        np.array([getattr(each, name) for each in same_task])
+        for name in ("source", "relation", "target", "time", "top")
     )
-    candidates = padded([each.candidates for each in same_task])
-    first_statement = starts_of(np.array([len(each.statements) for each in same_task]))
-    return Questions.of(
-        same_task[0].task,
-        source,
-        relation=relation,
-        target=target,
-        candidates=np.where(candidates >= 0, candidates + first_statement[:, None], -1),
-        time=time,
-        statements=[text for each in same_task for text in each.statements],
+    own = [each.candidates for each in same_task]
+    candidates = padded([each.indices for each in own])
+    first_statement = starts_of(np.array([len(each.statements) for each in own]))
+    candidates = np.where(candidates >= 0, candidates + first_statement[:, None], -1)
+    statements = [text for each in own for text in each.statements]
+    unanswered = np.full(len(own), -1)
+    asked = Questions.about(
+        same_task[0].task, Edges.of(source, relation, target, time), unanswered, candidates, statements
     )
+    return replace(asked, top=top)

@@ -1,7 +1,8 @@
 """The instruction mix: classification, relation judgment and inference, 5 : 3 : 2 by default."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -9,21 +10,21 @@ from datasets import Dataset
 from scipy.special import softmax
 
 from higpt_kit.arrays import Array, Row, generator
-from higpt_kit.config import Config, Mix
-from higpt_kit.errors import InputError
-from higpt_kit.graph.context import Context
+from higpt_kit.config import Config
+from higpt_kit.errors import InputError, suggest
+from higpt_kit.features.context import Context
+from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.record import Tap
-from higpt_kit.instructions.batching import states_of
+from higpt_kit.instructions.batching import GraphReader, states_of
 from higpt_kit.instructions.writer import Mode, Writer
-from higpt_kit.models.scorer import Scorer
-from higpt_kit.tasks.consequence import consequence_questions
-from higpt_kit.tasks.negatives import KINDS, corrupt, judge_questions, linked
-from higpt_kit.tasks.practice import EdgeRound, Practice
-from higpt_kit.tasks.questions import Questions, infer_questions
+from higpt_kit.tasks.practice import Practice, Round
+from higpt_kit.tasks.questions import Questions
+from higpt_kit.tasks.registry import load_tasks
+from higpt_kit.tasks.task import Task
 
 _ROUNDS = 6  # a whole turn of the practice rounds
-_CONSEQUENCE_EVERY = 4  # one inference example in four, where the table has `implies`
-_NEGATIVE_SHARES = (0.35, 0.25, 0.125, 0.125, 0.15)  # in the order of KINDS, then linked
+_MIN_ROUND = 200  # edges or labels
+_FIRST_ROUND = 1000 * _ROUNDS  # so that they are other rounds than those that the heads trained on
 
 
 def apportion(shares: dict[str, float], total: int) -> dict[str, int]:
@@ -36,129 +37,103 @@ def apportion(shares: dict[str, float], total: int) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Mixer:
-    """Without `read`, which gives a context's graph scorer, prompts show the graph as `unread` says, with
-    blank states.
-    """
+    """Without a `reader`, prompts show the graph as `unread` says, with blank states."""
 
     practice: Practice
     writer: Writer
     config: Config
-    read: Callable[[Context], Scorer] | None = None
+    reader: GraphReader | None = None
+    vectors: Vectors | None = None
     tap: Tap | None = None
     unread: Mode = "text"
 
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        return load_tasks(self.config.tasks)
+
     def build(self, total: int) -> tuple[Dataset, list[str]]:
         """`total` examples, with the tasks evenly spread; and a note for each task that the graph can't feed."""
-        mix: Mix = self.config.tune.mix
-        feeds = {task: share for task, share in mix if share and self._can_feed(task)}
-        if not feeds:
-            raise InputError(f"{self.practice.graph.name} is too small to make instructions from. Add edges or labels.")
-        why = {"classify": "no node type has two labels", "judge": "no edge has a false counterpart"}
-        why["infer"] = "no two relations fit the same node types, and none has `implies`"
+        own = {
+            name: task.share for name, task in self.tasks.items() if not task.mixed_with and task.answer_kind != "node"
+        }
+        for name, _ in self.config.tune.mix:
+            if name not in own:
+                raise InputError(f"tune.mix.{name} is no task that takes a share. {suggest(name, own)}")
+        shares = {name: share for name, share in (own | dict(self.config.tune.mix)).items() if share}
+        fed = {name: share for name, share in shares.items() if self._can_feed(name)}
+        graph = self.practice.graph.name
+        if not fed:
+            raise InputError(f"{graph} is too small to make instructions from. Add edges or labels.")
         notes = [
-            f"{self.practice.graph.name}: {why[task]}, so the {task} share of the instructions went to the other tasks."
-            for task, share in mix
-            if share and task not in feeds
+            f"{graph}: {self.tasks[name].lacking}, so the {name} share of the instructions went to the other tasks."
+            for name in shares
+            if name not in fed
         ]
         rows, when = [], []
-        for task, wanted in apportion(feeds, total).items():
-            rows += self._rows(task, wanted)
+        for name, wanted in apportion(fed, total).items():
+            rows += self._rows(name, wanted)
             when += list((np.arange(wanted) + 0.5) / max(wanted, 1))
         return Dataset.from_list([rows[index] for index in np.argsort(when, kind="stable")]), notes
 
-    def _can_feed(self, task: str) -> bool:
-        return any(len(asked) for number in range(_ROUNDS) for _, asked in self._round(task, number, 200))
+    def _can_feed(self, name: str) -> bool:
+        return any(len(asked) for number in range(_ROUNDS) for asked in self._round(name, number, _MIN_ROUND)[1])
 
-    def _rows(self, task: str, wanted: int) -> list[Row]:
-        rng = generator(self.config.seed, "mix", task)
-        rows: list[Row] = []
+    def _rows(self, name: str, wanted: int) -> list[Row]:
+        config = self.config
+        rng = generator(config.seed, "mix", name)
         size = max(-(-wanted // _ROUNDS), 1)
+        rows: list[Row] = []
         for number in count():
             if len(rows) >= wanted:
                 break
-            for context, asked in self._round(task, number, max(size, 200)):
-                share = max(size // _CONSEQUENCE_EVERY, 1) if asked.task == "consequence" else size
-                if len(asked):
-                    shown, some = context(), asked[rng.permutation(len(asked))[:share]]
-                    rows += [
-                        row
-                        for _, row in write_rows(
-                            self.writer,
-                            self.config,
-                            shown,
-                            self.read(shown) if self.read else None,
-                            some,
-                            rng,
-                            self.unread,
-                        )
-                    ]
+            round_, made = self._round(name, number, max(size, _MIN_ROUND))
+            seed = config.seed + _FIRST_ROUND + number
+            for asked in filter(len, made):
+                context = Context(round_.graph, config.sampler, seed, round_.horizon, self.tap, self.vectors)
+                most = max(size // asked.task.mixed_with[1], 1) if asked.task.mixed_with else size
+                some = asked[rng.permutation(len(asked))[:most]]
+                rows += [row for _, row in self.write(context, some, rng)]
         return [rows[index] for index in rng.permutation(len(rows))[:wanted]]
 
-    def _round(self, task: str, number: int, size: int) -> Iterator[tuple[Callable[[], Context], Questions]]:
-        config, known, rng = self.config, self.practice.graph, generator(self.config.seed, "ask", task, number)
-        number += 1000 * _ROUNDS  # other rounds than those that the heads trained on
-        round_ = (self.practice.label_round if task == "classify" else self.practice.edge_round)(number, size)
-
-        def context() -> Context:
-            return Context(round_.graph, config.sampler, config.seed + number, round_.horizon, self.tap)
-
-        if not isinstance(round_, EdgeRound):
-            yield context, round_.asked
-        elif task == "judge":
-            kind = rng.choice(len(_NEGATIVE_SHARES), len(round_.asked), p=_NEGATIVE_SHARES)
-            made = [corrupt(known, round_.asked, each, rng) for each in KINDS]
-            made.append(linked(known, round_.asked, round_.graph.edges, rng))
-            false = sum((edges[found & (kind == index)] for index, (edges, found) in enumerate(made)), round_.asked[:0])
-            yield context, judge_questions(known, round_.asked[rng.permutation(len(kind))[: len(false)]], false)
-        else:
-            pool = known.edge_counts > 0
-            yield context, infer_questions(known, round_.asked, pool)
-            yield context, consequence_questions(known, round_.asked, pool, config.llm.choices, rng)
-
-
-def write_rows(
-    writer: Writer,
-    config: Config,
-    context: Context,
-    scorer: Scorer | None,
-    asked: Questions,
-    rng: np.random.Generator,
-    unread: Mode = "text",
-) -> Iterator[tuple[int, Row]]:
-    """Each question's position and its row of the instruction set."""
-    scores = scorer.scores(asked) if scorer else np.where(asked.real, 0.0, -np.inf)
-    # Distractors are drawn by how likely the graph heads find them, so that some are hard.
-    logits = scores / 2 + rng.gumbel(size=scores.shape)
-    logits[np.arange(len(asked)), asked.answer] = np.inf
-    blind = rng.random(len(asked)) < (config.tune.graph_dropout if scorer else 0)
-    modes: dict[Mode, Array] = {config.llm.neighbours if scorer else unread: ~blind, "none": blind}
-    if context.tap:
-        _record_answers(context.tap, context, asked)
-    for mode, chosen in modes.items():
-        # Under names that it can't have learnt, the LLM has to read the graph tokens, as it must for new ones.
-        rows, renamed = np.flatnonzero(chosen), config.tune.renamed if mode == "tokens" else 0
-        written = list(writer.write(context, asked[rows], logits[rows], mode, rng, renamed))
-        states = (
-            states_of(scorer, written, asked.cutoff[rows])
-            if scorer and mode == "tokens"
-            else [np.zeros((len(each.sets) * (mode == "tokens"), config.encoder.hidden)) for each in written]
+    def _round(self, name: str, number: int, size: int) -> tuple[Round, list[Questions]]:
+        """A practice round, with the questions of a task and of those that join its share."""
+        practice, task = self.practice, self.tasks[name]
+        round_ = (practice.label_round if task.answer_kind == "label" else practice.edge_round)(
+            _FIRST_ROUND + number, size
         )
-        for index, each, state in zip(rows.tolist(), written, states, strict=True):
-            if context.tap:
-                context.tap.texts(context.graph, asked.task, "prompt", [each.text])
-            row = {"task": asked.task, "prompt": each.text, "reasoning": "", "candidates": each.answers}
-            belief = softmax(scores[index, each.places]).tolist()
-            yield (
-                index,
-                row | {"answer": each.places.index(asked.answer[index]), "belief": belief, "states": state.tolist()},
-            )
+        rng = generator(self.config.seed, "ask", name, number)
+        sample = round_.sample(practice.graph, practice.graph.edge_counts > 0, self.config.llm.choices, rng)
+        joining = [each for each in self.tasks.values() if each.mixed_with and each.mixed_with[0] == name]
+        return round_, [each.questions(sample) for each in (task, *joining)]
 
-
-def _record_answers(tap: Tap, context: Context, asked: Questions) -> None:
-    if asked.task == "classify":
-        tap.labels(context.graph, asked.source)
-        return
-    tap.edges(context.graph, (asked[asked.answer == 0] if asked.task == "judge" else asked).as_edges())
+    def write(self, context: Context, asked: Questions, rng: np.random.Generator) -> Iterator[tuple[int, Row]]:
+        """Each question's position and its row of the instruction set."""
+        config, reader = self.config, self.reader
+        scores = reader.logits(context, asked) if reader else np.where(asked.real, 0.0, -np.inf)
+        # Distractors are drawn by how likely the graph heads find them, so that some are hard.
+        priority = scores / 2 + rng.gumbel(size=scores.shape)
+        priority[np.arange(len(asked)), asked.answer] = np.inf
+        dropped = rng.random(len(asked)) < (config.tune.graph_dropout if reader else 0)
+        modes: dict[Mode, Array] = {config.llm.neighbours if reader else self.unread: ~dropped, "none": dropped}
+        if context.tap and (edges := asked.task.edges(asked)) is not None:
+            context.tap.edges(context.graph, edges[asked.task.holds(asked)])
+        elif context.tap:
+            context.tap.labels(context.graph, asked.source)
+        for mode, chosen in modes.items():
+            rows = np.flatnonzero(chosen)
+            # Under names that it can't have learnt, the LLM has to read the graph tokens, as it must for new ones.
+            renamed = config.tune.renamed if mode == "tokens" else 0
+            written = list(self.writer.write(context, asked[rows], priority[rows], mode, rng, renamed))
+            if reader and mode == "tokens":
+                states = states_of(reader, context, written, asked.cutoff[rows])
+            else:
+                states = [np.zeros((len(each.sets) * (mode == "tokens"), config.encoder.hidden)) for each in written]
+            for index, each, state in zip(rows.tolist(), written, states, strict=True):
+                if context.tap:
+                    context.tap.texts(context.graph, asked.task.name, "prompt", [each.text])
+                row: Row = {"task": asked.task.name, "prompt": each.text, "reasoning": "", "candidates": each.answers}
+                row["answer"] = each.places.index(asked.answer[index])
+                yield index, row | {"belief": softmax(scores[index, each.places]).tolist(), "states": state.tolist()}
 
 
 def as_messages(row: Row) -> Row:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from higpt_kit.graph.context import Context
+from higpt_kit.features.context import Context
 from higpt_kit.graph.text import words
 from higpt_kit.instructions.chat import MARKS, Chat, load_tokenizer
 from higpt_kit.instructions.templates import Templates, plain
@@ -57,11 +57,8 @@ def with_thoughts(
     """One more row a style. The reasoning is written from the graph's evidence, or by the teacher from the same."""
     answer, facts = row["candidates"][row["answer"]], evidence_of(context, question)
     graph = context.graph
-    knowledge = (
-        graph.nodes.words(question.source[0])
-        if question.task == "classify"
-        else graph.relations[question.as_edges().relation[0]].text
-    )
+    edges = question.task.edges(question)
+    knowledge = graph.nodes.words(question.source[0]) if edges is None else graph.relations[edges.relation[0]].text
     values = {
         "evidence": facts,
         "others": [text for text in row["candidates"] if text != answer],

@@ -6,14 +6,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from higpt_kit.arrays import Array, groups_of, hash_texts
+from higpt_kit.arrays import Array, Row, groups_of, hash_texts
 from higpt_kit.config import LLMSettings
-from higpt_kit.graph.context import Context
+from higpt_kit.features.context import Context
 from higpt_kit.graph.store import Graph
 from higpt_kit.graph.text import words
 from higpt_kit.instructions.chat import Chat
 from higpt_kit.instructions.templates import STATE_END, STATE_MARK, VERDICT_MARK, Templates, plain
-from higpt_kit.tasks.questions import JUDGMENTS, Questions
+from higpt_kit.tasks.questions import Questions
 
 Mode = Literal["tokens", "text", "none"]  # how the graph enters a prompt
 Groups = list[tuple[int, Array]]  # a node's sampled neighbours by edge type, the best edge type first
@@ -29,13 +29,13 @@ class Written:
     sets: list[Array]  # for each numbered mark in the text, the nodes whose mean state it stands for
 
 
-def answer_words(graph: Graph, questions: Questions, candidate: int) -> str:
-    """What the model says to choose a candidate. Words, as a small model can't answer with a letter."""
-    if questions.task == "classify":
-        return plain(graph.labels[candidate].words)
-    if questions.task == "infer":
-        return plain(words(graph.relations[candidate].name))
-    return plain(JUDGMENTS[candidate] if questions.task == "judge" else questions.statements[candidate])
+def _plain_values(values: Any) -> Any:
+    """A task's values, with all text in them made `plain`."""
+    if isinstance(values, dict):
+        return {name: _plain_values(value) for name, value in values.items()}
+    if isinstance(values, list):
+        return list(map(_plain_values, values))
+    return plain(values) if isinstance(values, str) else values
 
 
 def node_values(graph: Graph, node: int, mark: int | None) -> dict[str, Any]:
@@ -46,18 +46,6 @@ def node_values(graph: Graph, node: int, mark: int | None) -> dict[str, Any]:
         "type": plain(words(nodes.key(node)[0])),
         "token": "" if mark is None else f"{STATE_MARK}{mark}{STATE_END}",
         "neighbours": [],
-    }
-
-
-def relation_values(graph: Graph, index: int) -> dict[str, Any]:
-    """Everything but `implies`, which is never an input."""
-    relation = graph.relations[index]
-    fields = ("description", "direction", "source_role", "target_role", "example", "contrast")
-    values: dict[str, Any] = {name: plain(getattr(relation, name) or "") for name in fields}
-    return values | {
-        "words": plain(words(relation.name)),
-        "symmetric": relation.symmetric,
-        "transitive": relation.transitive,
     }
 
 
@@ -80,39 +68,34 @@ class Writer:
         in an order fixed by their words, so that answers don't depend on the order given and prompts share a prefix.
         A `renamed` share of prompts calls its labels or relations by random nodes' names.
         """
-        graph, ends = (
-            context.graph,
-            [questions.source] if questions.task == "classify" else [questions.source, questions.target],
-        )
-        wanted = questions.task != "consequence" and (
-            mode == "text" or (mode == "tokens" and questions.task == "classify")
-        )
-        around = [_groups(context, nodes, questions.cutoff) if wanted else {} for nodes in ends]
-        for index in range(len(questions)):
-            places = np.flatnonzero(questions.candidates[index] >= 0)
-            said = {int(place): answer_words(graph, questions, questions.candidates[index, place]) for place in places}
-            if shuffle and questions.task in ("classify", "infer") and shuffle.random() < renamed:
-                said = {place: _any_name(graph, shuffle) for place in said}
-            position = hash_texts(said.values()) if shuffle is None else shuffle.random(len(places))
-            order = places[np.argsort(position)]
-            best = order[np.argsort(-logits[index, order], kind="stable")]
-            groups = [found.get(index, [])[: _TOKEN_GROUPS if mode == "tokens" else None] for found in around]
+        graph, task = context.graph, questions.task
+        ends = [questions.source, questions.target][: len(task.ends)]
+        with_neighbours = task.reads_graph and (mode == "text" or (mode == "tokens" and len(ends) == 1))
+        around = [_groups(context, nodes, questions.cutoff) if with_neighbours else {} for nodes in ends]
+        for row in range(len(questions)):
+            places = np.flatnonzero(questions.candidates[row] >= 0)
+            candidates = [
+                _plain_values(task.candidate_values(graph, questions, each))
+                for each in questions.candidates[row, places]
+            ]
+            said = [each["words"] for each in candidates]
+            if shuffle and task.answer_kind != "text" and shuffle.random() < renamed:
+                said = [_any_name(graph, shuffle) for _ in said]
+            order = places[np.argsort(hash_texts(said) if shuffle is None else shuffle.random(len(places)))]
+            best = order[np.argsort(-logits[row, order], kind="stable")]
+            groups = [found.get(row, [])[: _TOKEN_GROUPS if mode == "tokens" else None] for found in around]
             for kept, listed in self._cuts(max(map(len, groups)), self.settings.choices if shuffle else len(places)):
                 shown = order[np.isin(order, best[:listed])].tolist()
-                values, sets = self._values(
-                    graph,
-                    questions,
-                    index,
-                    [(nodes[index], found[:kept]) for nodes, found in zip(ends, groups, strict=True)],
-                    mode,
-                )
                 answers = _distinct([said[place] for place in shown])
+                values: Row = {"graph": mode != "none", "verdict": VERDICT_MARK if mode == "tokens" else ""}
+                sets: list[Array] = []
+                for key, nodes, own in zip(task.ends, ends, groups, strict=True):
+                    values[key] = _end_values(graph, nodes[row], own[:kept], mode, sets)
+                values |= _plain_values(task.prompt_values(graph, questions, row))
                 values["candidates"] = [
-                    (relation_values(graph, questions.candidates[index, place]) if questions.task == "infer" else {})
-                    | {"words": text}
-                    for place, text in zip(shown, answers, strict=True)
+                    candidates[place] | {"words": text} for place, text in zip(shown, answers, strict=True)
                 ]
-                text = self.templates.render(questions.task, values)
+                text = self.templates.render(task.name, values)
                 if self.chat is None or self.chat.length(text, answers) <= self.settings.max_tokens:
                     break
             yield Written(text, shown, answers, sets)
@@ -126,27 +109,22 @@ class Writer:
             yield from ((kept, self.settings.choices) for kept in range(groups, -1, -1))
         yield from ((0, listed) for listed in range(min(candidates, self.settings.choices) - 1, 1, -1))
 
-    def _values(
-        self, graph: Graph, questions: Questions, index: int, ends: list[tuple[int, Groups]], mode: Mode
-    ) -> tuple[dict[str, Any], list[Array]]:
-        values: dict[str, Any] = {"graph": mode != "none", "verdict": VERDICT_MARK if mode == "tokens" else ""}
-        sets: list[Array] = []
-        for name, (node, groups) in zip(["node"] if len(ends) == 1 else ["source", "target"], ends, strict=True):
-            values[name] = node_values(graph, node, len(sets) if mode == "tokens" else None)
-            sets.append(np.array([node]))
-            for edge_type, others in groups:
-                listed = ": " + ", ".join(neighbour_words(graph, other) for other in others) + ";"
-                relation = plain(words(graph.relations[edge_type // 2].name)) + (
-                    " (incoming)" if edge_type % 2 and mode == "text" else ""
-                )
-                shown = f"{STATE_MARK}{len(sets)}{STATE_END}" if mode == "tokens" else listed
-                values[name]["neighbours"].append(
-                    {"relation": relation, "incoming": bool(edge_type % 2), "nodes": shown}
-                )
-                sets.append(others)
-        if questions.task in ("judge", "consequence"):
-            values["relation"] = relation_values(graph, questions.relation[index])
-        return values, sets
+
+def _end_values(graph: Graph, node: int, groups: Groups, mode: Mode, sets: list[Array]) -> Row:
+    """A node with its neighbours. The nodes that each graph token stands for are appended to `sets`."""
+    values = node_values(graph, node, len(sets) if mode == "tokens" else None)
+    sets.append(np.array([node]))
+    for edge_type, others in groups:
+        relation = plain(words(graph.relations[edge_type // 2].name))
+        incoming = bool(edge_type % 2)
+        if mode == "tokens":
+            shown = f"{STATE_MARK}{len(sets)}{STATE_END}"
+        else:
+            shown = ": " + ", ".join(neighbour_words(graph, other) for other in others) + ";"
+            relation += " (incoming)" * incoming
+        values["neighbours"].append({"relation": relation, "incoming": incoming, "nodes": shown})
+        sets.append(others)
+    return values
 
 
 def _any_name(graph: Graph, rng: np.random.Generator) -> str:

@@ -1,83 +1,96 @@
-"""Why the graph heads answered as they did: the figures of evidence that counted, and the edges behind them."""
+"""Why the graph heads answered as they did: the features that counted, and the edges behind them."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from higpt_kit.arrays import Array
-from higpt_kit.features import labels
-from higpt_kit.features.priors import END, PAIR, WORDS
-from higpt_kit.models.heads import INFER, JUDGE
-from higpt_kit.models.scorer import Scorer
+from higpt_kit.arrays import Array, Row
+from higpt_kit.features.context import Context
+from higpt_kit.features.labels import LABEL_FEATURES
+from higpt_kit.features.pairs import PAIR_FEATURES
+from higpt_kit.models.graph_encoder import tensor
+from higpt_kit.models.graph_model import GraphModel
+from higpt_kit.models.graph_predictor import GraphPredictor, label_features, pair_features
 from higpt_kit.tasks.questions import Questions
+from higpt_kit.tasks.rows import INFER, JUDGE
 
 _SHOWN = 5
-_PAIR_FIGURES = [*WORDS, *(f"{end}_{name}" for end in ("source", "target") for name in END), *PAIR]
 _STEPS = 16
 _ROUNDING = 0.01
+type Reasons = tuple[dict[str, float], Array, Array]  # shares by feature; adjacency entries, and their weights
 
 
-def explain(scorer: Scorer, question: Questions, place: int) -> dict[str, Any]:
-    """For one question, and the candidate at `place`: what favoured it over the others or, for judging,
-    favoured yes.
-    """
-    graph, adjacency, model = scorer.context.past, scorer.context.adjacency, scorer.model
-    real, device = question.real[0], model.encoder.blank.device
-    if question.task == "classify":
-        evidence = scorer.label_features(question.source, question.candidates, question.cutoff)[0, real]
-        trust = float(scorer.familiar(question)[0])
-        figures = _shares(
-            lambda path: model.node_head(path.to(device), trust),
-            evidence.mean(axis=0),
-            evidence[place],
-            list(labels.PRIOR),
-        )
-        entries, weights = scorer.label_features.support(question.source[0], question.candidates[0, place])
+def explain(heads: GraphPredictor, context: Context, question: Questions, place: int) -> Row:
+    """For one question, what favoured the candidate at `place` over the others or, for judging, favoured yes."""
+    if question.task.answer_kind == "label":
+        shares, entries, weights = _label_reasons(heads, context, question, place)
+    elif question.task.answer_kind == "relation" or question.task.judges:
+        shares, entries, weights = _pair_reasons(heads, context, question, place)
     else:
-        relations = question.candidates[0, real] if question.task == "infer" else question.relation
-        source, target, chosen = question.source[0], question.target[0], place if question.task == "infer" else 0
-        evidence = scorer.pair_features(np.full(len(relations), source), relations, np.full(len(relations), target))
-        usual = evidence.mean(axis=0) if len(relations) > 1 else evidence[0] * (np.array(_PAIR_FIGURES) == "log_edges")
-        output = INFER if question.task == "infer" else JUDGE
-        figures = _shares(
-            lambda path: model.pair_head(path.to(device))[:, output], usual, evidence[chosen], _PAIR_FIGURES
-        )
-        raw = scorer.triples(question.source, relations[[chosen]], question.target, question.cutoff, output)[0]
-        if (lowered := round(float(scorer.scores(question)[0, chosen] - raw), 3)) < -_ROUNDING:
-            figures = dict(sorted((figures | {"threshold": lowered}).items(), key=lambda item: -abs(item[1]))[:_SHOWN])
-        entries, weights = scorer.pair_features.support(source, relations[chosen], target)
-    neighbours, by_relation = [], np.bincount(adjacency.edge_type[entries] // 2, weights, len(graph.relations))
-    for index in np.argsort(-weights, kind="stable")[: min(_SHOWN, np.count_nonzero(weights))]:
+        return {}
+    graph, adjacency = context.past, context.adjacency
+    neighbours = []
+    for index in _heaviest(weights):
         node, edge_type, other = (
             part[entries[index]] for part in (adjacency.node, adjacency.edge_type, adjacency.other)
         )
-        about = {
-            "of": graph.nodes.key(node),
-            "relation": graph.relations[edge_type // 2].name,
-            "incoming": bool(edge_type % 2),
-        }
         neighbours.append(
             {
                 "node": graph.nodes.key(other),
                 "name": graph.nodes.name(other),
-                **about,
+                "of": graph.nodes.key(node),
+                "relation": graph.relations[edge_type // 2].name,
+                "incoming": bool(edge_type % 2),
                 "weight": round(float(weights[index]), 4),
             }
         )
-    heaviest = np.argsort(-by_relation)[: min(_SHOWN, np.count_nonzero(by_relation))]
+    by_relation = np.bincount(adjacency.edge_type[entries] // 2, weights, len(graph.relations))
     return {
         "neighbours": neighbours,
-        "relations": {graph.relations[each].name: round(float(by_relation[each]), 4) for each in heaviest},
-        "evidence": figures,
+        "relations": {
+            graph.relations[each].name: round(float(by_relation[each]), 4) for each in _heaviest(by_relation)
+        },
+        "evidence": {
+            name: round(shares[name], 3) for name in sorted(shares, key=lambda name: -abs(shares[name]))[:_SHOWN]
+        },
     }
 
 
-def _shares(head: Callable[[Tensor], Tensor], start: Array, end: Array, names: list[str]) -> dict[str, float]:
-    """The figures with the largest share of the change in score from `start` to `end` (integrated gradients)."""
-    way = np.linspace(start, end, 2 * _STEPS + 1, dtype=np.float32)[1::2]
-    path = torch.tensor(way, requires_grad=True)
-    share = (torch.autograd.grad(head(path).sum(), path)[0].mean(dim=0).cpu().numpy() * (end - start))[: len(names)]
-    return {names[index]: round(float(share[index]), 3) for index in np.argsort(-np.abs(share))[:_SHOWN]}
+def _heaviest(weights: Array) -> Array:
+    return np.argsort(-weights, kind="stable")[: min(_SHOWN, np.count_nonzero(weights))]
+
+
+def _label_reasons(heads: GraphPredictor, context: Context, question: Questions, place: int) -> Reasons:
+    reader = context.cached(label_features)
+    features = reader(question.source, question.candidates, question.cutoff)[0, question.real[0]]
+    head = partial(heads.model.node_head, trust=float(heads.familiar(context, question)[0]))
+    shares = _shares(heads.model, head, features.mean(axis=0), features[place], LABEL_FEATURES)
+    return shares, *reader.support(question.source[0], question.candidates[0, place])
+
+
+def _pair_reasons(heads: GraphPredictor, context: Context, question: Questions, place: int) -> Reasons:
+    reader = context.cached(pair_features)
+    judging = question.task.judges
+    triples = question.triples() if judging else question.candidate_triples()
+    chosen, output = (0, JUDGE) if judging else (place, INFER)
+    features = reader(triples.source, triples.relation, triples.target)
+    usual = features.mean(axis=0) if len(triples) > 1 else features[0] * (np.array(PAIR_FEATURES) == "log_edges")
+    shares = _shares(
+        heads.model, lambda path: heads.model.pair_head(path)[:, output], usual, features[chosen], PAIR_FEATURES
+    )
+    lowered = heads.logits(context, question)[0, chosen] - heads.head_output(context, triples, output)[chosen]
+    if lowered < -_ROUNDING:
+        shares["threshold"] = float(lowered)
+    return shares, *reader.support(triples.source[0], triples.relation[chosen], triples.target[0])
+
+
+def _shares(
+    model: GraphModel, head: Callable[[Tensor], Tensor], start: Array, end: Array, names: Sequence[str]
+) -> dict[str, float]:
+    """Each feature's share of the change in score from `start` to `end`, by integrated gradients."""
+    path = tensor(np.linspace(start, end, 2 * _STEPS + 1)[1::2], model).requires_grad_()
+    gradient = torch.autograd.grad(head(path).sum(), path)[0].mean(dim=0).cpu().numpy()
+    return dict(zip(names, (gradient * (end - start)).tolist(), strict=False))

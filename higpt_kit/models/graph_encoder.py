@@ -1,6 +1,7 @@
 """From sampled neighbourhoods to one state a node."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -28,7 +29,18 @@ class Fresh:
     descriptions: Tensor  # [relations, width]
 
 
+class Messages(NamedTuple):
+    """One hop of a sampled neighbourhood."""
+
+    own: Tensor  # [inner nodes] each one's position among the outer nodes
+    sender: Tensor  # [messages] position among the outer nodes
+    receiver: Tensor  # [messages] position among the inner nodes
+    edge_type: Tensor  # [messages]: 2 × the relation, plus 1 where the receiver is its target
+
+
 class GraphEncoder(nn.Module):
+    """A subclass that replaces `make_layer` and `run_layer` passes messages in its own way."""
+
     def __init__(self, text_width: int, settings: EncoderSettings) -> None:
         super().__init__()
         hidden, self.gain = settings.hidden, text_width**0.5  # unit vectors have small entries
@@ -36,9 +48,14 @@ class GraphEncoder(nn.Module):
         self.lookup = settings.weights_from == "lookup"
         self.blank = nn.Parameter(torch.zeros(hidden))
         self.norm = nn.LayerNorm(hidden)
-        self.layers = nn.ModuleList(
-            RelationLayer(text_width, hidden, settings.rank, settings.dropout) for _ in range(settings.layers)
-        )
+        self.layers = nn.ModuleList(self.make_layer(text_width, settings) for _ in range(settings.layers))
+
+    def make_layer(self, text_width: int, settings: EncoderSettings) -> nn.Module:
+        return RelationLayer(text_width, settings.hidden, settings.rank, settings.dropout)
+
+    def run_layer(self, layer: nn.Module, x: Tensor, hop: Messages, descriptions: Tensor) -> Tensor:
+        """From the states of a hop's outer nodes, [outer, hidden], to those of its inner ones."""
+        return layer(x, *hop, descriptions)
 
     def codes(self, vectors: Vectors) -> Array:
         """What the relations' weights are generated from. As a control, a lookup table: a meaningless code for each."""
@@ -60,7 +77,6 @@ class GraphEncoder(nn.Module):
         x = x + self.kind(tensor(nodes.types, self)).index_select(0, tensor(nodes.nodes.type[around.nodes], self))
         x = self.norm(self.gain * (x + labels.index_select(0, tensor(around.label + 1, self))))
         for layer, hop in zip(self.layers, around.hops, strict=True):
-            x = layer(
-                x, *(tensor(part, self) for part in (hop.own, hop.sender, hop.receiver, hop.edge_type)), descriptions
-            )
+            messages = Messages(*(tensor(getattr(hop, name), self) for name in Messages._fields))
+            x = self.run_layer(layer, x, messages, descriptions)
         return x.index_select(0, tensor(around.asked, self))

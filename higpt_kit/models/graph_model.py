@@ -2,10 +2,14 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import PlainSerializer
+from scipy.special import log_softmax
 from torch import nn
 
+from higpt_kit.arrays import Array
 from higpt_kit.config import EncoderSettings
+from higpt_kit.extensions import load_extension
 from higpt_kit.models.graph_encoder import GraphEncoder
 from higpt_kit.models.heads import NodeCorrection, NodeEvidenceHead, PairCorrection, PairEvidenceHead
 from higpt_kit.yamlfile import Strict
@@ -15,7 +19,8 @@ class GraphModel(nn.Module):
     def __init__(self, text_width: int, settings: EncoderSettings) -> None:
         super().__init__()
         self.node_head, self.pair_head = NodeEvidenceHead(), PairEvidenceHead()
-        self.encoder = GraphEncoder(text_width, settings)
+        encoder = load_extension("encoder.module", settings.module, GraphEncoder) if settings.module else GraphEncoder
+        self.encoder = encoder(text_width, settings)
         self.node_correction = NodeCorrection(text_width, settings.hidden)
         self.pair_correction = PairCorrection(text_width, settings.hidden)
 
@@ -41,6 +46,16 @@ class Calibration(Strict):
 
     def of(self, task: str, familiar: bool) -> Weights:
         return self.weights.get(key(task, familiar), Weights())
+
+    def setting(self, name: str, task: str, familiar: Array) -> Array:
+        """One of the weights, for each question."""
+        seen, new = (getattr(self.of(task, side), name) for side in (True, False))
+        return np.where(familiar, seen, new).astype(np.float32)
+
+    def log_probabilities(self, system: str, task: str, familiar: Array, logits: Array) -> Array:
+        """From the [questions, places] logits of `graph` or `llm`."""
+        scale, bias = (self.setting(f"{system}_{name}", task, familiar)[:, None] for name in ("scale", "bias"))
+        return log_softmax(scale * logits.astype(np.float64) + bias * (np.arange(logits.shape[1]) == 0), axis=1)
 
     def with_weights(self, task: str, familiar: bool, **values: float) -> Calibration:
         changed = {key(task, familiar): self.of(task, familiar).model_copy(update=values)}

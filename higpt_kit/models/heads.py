@@ -8,8 +8,7 @@ from torch import Tensor, nn
 
 from higpt_kit.features import labels
 from higpt_kit.features.priors import BLIND, END, JUDGING, KNOTS, LINK_WITHOUT_EDGES, PAIR, WIDTHS, WORDS
-
-INFER, JUDGE, RANK_SOURCE, RANK_TARGET = range(4)  # the pair head's outputs
+from higpt_kit.tasks.rows import JUDGE, RANK_SOURCE
 
 
 def _mlp(*widths: int) -> nn.Sequential:

@@ -15,8 +15,8 @@ from higpt_kit.arrays import Array, expand, fair_shares, rank_in_group, uniform
 from higpt_kit.features.paths import Paths
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.graph.store import Graph
-from higpt_kit.models.heads import INFER, JUDGE
 from higpt_kit.tasks.hiding import Hider
+from higpt_kit.tasks.rows import INFER, JUDGE
 
 Logits = Callable[[Array, Array, Array, int], Array]  # from sources, relations, targets and the pair head's output
 

@@ -14,8 +14,8 @@ from higpt_kit.data.folder import EDGE_COLUMNS
 from higpt_kit.data.tables import SUFFIXES, read_table
 from higpt_kit.errors import InputError
 from higpt_kit.evaluation.cross_validation import cross_validate
-from higpt_kit.evaluation.predictions import Sheet, sit
-from higpt_kit.evaluation.rows import figures_of
+from higpt_kit.evaluation.predictions import Predictions, predict_lines
+from higpt_kit.evaluation.rows import results_of
 from higpt_kit.files import read_text
 from higpt_kit.graph.record import Record, Recorder
 from higpt_kit.graph.relations import Entry
@@ -26,6 +26,7 @@ from higpt_kit.runs import run_folder
 from higpt_kit.runs.additions import Additions
 from higpt_kit.runs.run_folder import Run
 from higpt_kit.runs.save import derived_run, save_language
+from higpt_kit.tasks.registry import load_tasks
 from higpt_kit.training.few_shot import tuned_on
 
 MAX_EXAMPLES = 10_000
@@ -55,7 +56,7 @@ def _given(path: Path) -> list[tuple[str, Any]]:
 
 def read_examples(path: Path, graph: Graph) -> Additions:
     """An example is an edge, or a question with its `answer`."""
-    resolver, edges, labels, given = Resolver(graph), [], [], _given(path)
+    resolver, edges, labels, given = Resolver(graph, load_tasks()), [], [], _given(path)
     if not 0 < len(given) <= MAX_EXAMPLES:
         raise InputError(
             f"{path} has {len(given):,} examples. Give from 1 to {MAX_EXAMPLES:,}; with more, train with start_from."
@@ -98,46 +99,40 @@ def adapt(run: Run, graph: Graph, examples: Path, out: Path) -> list[dict[str, A
     """
     added = read_examples(examples, graph)
     evaluation = Evaluation(run, added.join(graph), out)
-    graph, engines, recorder = evaluation.protocol.graph, evaluation.engines, Recorder()
+    graph, model, recorder = evaluation.protocol.graph, evaluation.model, Recorder()
     edges, nodes = added.edges_in(graph), np.array([graph.nodes.find(*key) for key, _ in added.labels], dtype=np.int64)
-    vectors = engines.vectors(graph)
+    vectors = model.vectors(graph)
     if not run.config.adapt.steps:  # then the LLM is as it was, and follows the graph heads
-        engines = engines.without_llm()
+        model = model.asking_llm(0)
     with derived_run(run, out, added) as folder:
-        taught = list(cross_validate(engines, evaluation.graph, vectors, edges, nodes))
-        tuned = engines
+        taught = list(cross_validate(model, evaluation.graph, vectors, edges, nodes))
+        tuned = model
         if run.config.adapt.steps:
             known = graph.edges[(evaluation.protocol.side == TRAIN) & (graph.edges.split == TRAIN)]
             context = added.join(graph.with_edges(known).with_labels(graph.label_split == TRAIN))
-            tuned = tuned_on(engines, context, vectors, edges, nodes, recorder.tap("adapt", whole_table=False))
+            tuned = tuned_on(model, context, vectors, edges, nodes, recorder.tap("adapt", whole_table=False))
             shutil.rmtree(folder / run_folder.RECORD)
             recorder.finish().after(Record.load(run.folder / run_folder.RECORD)).save(folder / run_folder.RECORD)
-            save_language(folder, tuned.language)
+            save_language(folder, tuned.language())
         lines = [line for line in evaluation.protocol.lines if line.name == "seen"]
         without = ~np.isin(np.arange(len(graph.nodes)), nodes)
-        before, after = (
-            sit(
-                used,
-                graph,
-                vectors,
-                [replace(line, contexts=[shown(line.contexts[0])]) for line in lines],
-                controls=False,
-            )
-            for used, shown in ((engines, lambda each: each.with_labels(without)), (tuned, added.join))
-        )
+        hidden = [replace(line, contexts=[line.contexts[0].with_labels(without)]) for line in lines]
+        shown = [replace(line, contexts=[added.join(line.contexts[0])]) for line in lines]
+        before = predict_lines(model, vectors, hidden, controls=False)
+        after = predict_lines(tuned, vectors, shown, controls=False)
     return taught + [row for old, new in zip(before, after, strict=True) for row in _changes(graph, old, new)]
 
 
-def _changes(graph: Graph, old: Sheet, new: Sheet) -> Iterator[Row]:
+def _changes(graph: Graph, old: Predictions, new: Predictions) -> Iterator[Row]:
     def kind(row: Row) -> tuple[str | None, ...]:
         return row["metric"], row.get("negatives"), row.get("direction"), row["questions"]
 
-    for system, asked in (("graph", new.clean), ("llm", new.for_llm)):
-        if asked.any() and system in new.scores:
-            scores = {"graph": new.scores[system], "before": old.scores[system]}
-            figures = figures_of(graph, [Sheet(new.line, new.exam, asked, asked & False, scores)])
-            rows = {(row["system"], *kind(row)): row for row in figures.rows}
-            for change in figures.differences:
+    for system, asked in (("graph", new.clean), ("llm", new.sampled)):
+        if asked.any() and system in new.outcomes:
+            scores = {"graph": new.outcomes[system], "before": old.outcomes[system]}
+            results = results_of(graph, [Predictions(new.line, new.asked, asked, asked & False, scores)])
+            rows = {(row["system"], *kind(row)): row for row in results.rows}
+            for change in results.differences:
                 extra = {
                     "before": rows["before", *kind(change)]["value"],
                     "change": {key: change[key] for key in ("value", "low", "high")},

@@ -93,9 +93,9 @@ def compare(
     if out:
         require_new(out)
     if run:
-        from higpt_kit.pipeline.run_baseline import Entrant
+        from higpt_kit.pipeline.run_baseline import RunBaseline
 
-        ours = Entrant(run, graph, settings)
+        ours = RunBaseline(run, graph, settings)
     problem = ours.problem if ours else pose(read_graph(graph), settings)
     outside = [read_predictions(path, problem) for path in predictions]
     if len({*names, "constant", *(each.system for each in outside)}) <= len(names) + len(outside):

@@ -16,18 +16,18 @@ from higpt_kit.evaluation.details import details_of
 from higpt_kit.evaluation.leakage.audit import Audit, audit
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.page import render_page
-from higpt_kit.evaluation.predictions import sit
+from higpt_kit.evaluation.predictions import predict_lines
 from higpt_kit.evaluation.protocol import MIN_EDGES, Protocol
-from higpt_kit.evaluation.rows import figures_of, predictions_of
+from higpt_kit.evaluation.rows import records_of, results_of
 from higpt_kit.files import read_text, write_json, write_lines, write_text
 from higpt_kit.graph.record import Record
 from higpt_kit.graph.relations import RelationTable
 from higpt_kit.graph.splits import Split, make_split
 from higpt_kit.graph.store import TEST, VALID, Graph
-from higpt_kit.inference.answering import graph_for
-from higpt_kit.models.model import Engines, reading
+from higpt_kit.models.model import Model
 from higpt_kit.progress import log
 from higpt_kit.runs import run_folder
+from higpt_kit.runs.loading import graph_for, load_model, reading
 from higpt_kit.runs.run_folder import Run
 from higpt_kit.yamlfile import read_yaml
 
@@ -91,8 +91,8 @@ class Evaluation:
         return cls(run, loaded, out or run.folder, loaded.relation_index.get(relation or ""), own_graph)
 
     @cached_property
-    def engines(self) -> Engines:
-        return Engines.load(self.run)
+    def model(self) -> Model:
+        return load_model(self.run)
 
     @cached_property
     def protocol(self) -> Protocol:
@@ -109,7 +109,7 @@ class Evaluation:
 
     def audit(self) -> Audit:
         log.info("Checking for leaks")
-        return audit(self.consumed, self.engines.encoder, self.protocol.lines, self.run.config.waive)
+        return audit(self.consumed, self.model.encoder, self.protocol.lines, self.run.config.waive)
 
     def check(self) -> Audit:
         found = self.audit()
@@ -130,10 +130,10 @@ class Evaluation:
             )
             raise InputError(f"--relation: {split.graph.relations[self.only].name} can't be measured, as {why}.")
         log.info("Evaluating")
-        vectors = self.engines.vectors(split.graph)
-        sheets = sit(self.engines, split.graph, vectors, self.protocol.lines, partial(found.in_headline, self.consumed))
-        figures = figures_of(split.graph, sheets)
-        write_lines(self.out / run_folder.PREDICTIONS, predictions_of(split.graph, sheets))
+        vectors = self.model.vectors(split.graph)
+        predicted = predict_lines(self.model, vectors, self.protocol.lines, partial(found.in_headline, self.consumed))
+        results = results_of(split.graph, predicted)
+        write_lines(self.out / run_folder.PREDICTIONS, records_of(split.graph, predicted))
         seconds = {"check_seconds": round(checked - began, 2), "evaluate_seconds": round(time.monotonic() - checked, 2)}
         report = {
             "graph": split.graph.name,
@@ -142,10 +142,10 @@ class Evaluation:
             "leakage": found.verdict,
             "waived": [finding.name for finding in found.findings if finding.outcome == "waived"],
             "cost": self.run.manifest.cost | seconds,
-            **vars(figures),
+            **vars(results),
         }
         history = json.loads(read_text(self.run.folder / run_folder.HISTORY))
-        page = render_page(report, found.as_json(), history, details_of(split, sheets, vectors.relations))
+        page = render_page(report, found.as_json(), history, details_of(split, predicted, vectors.relations))
         write_text(self.out / run_folder.PAGE, page)
         write_json(self.out / run_folder.REPORT, report)
         return report
@@ -156,7 +156,7 @@ class Evaluation:
         found.require_clean()
         split = self.protocol.split
         rows = ablate(
-            self.engines, split.graph, split.side, self.protocol.lines, partial(found.in_headline, self.consumed), table
+            self.model, split.graph, split.side, self.protocol.lines, partial(found.in_headline, self.consumed), table
         )
         write_json(self.out / run_folder.ABLATION, rows)
         return rows
@@ -173,9 +173,9 @@ class Evaluation:
         measured = set(protocol.asked[TEST].relation.tolist())
         if idle := [graph.relations[index].name for index in self.consumed.test_relations if index not in measured]:
             notes.append(f"Too few edges to measure: {', '.join(idle)}.")
-        tasks = {exam.questions.task for line in protocol.lines for exam in line.exams}
-        if "classify" not in tasks and self.only is None:
+        answered = {each.questions.task.answer_kind for line in protocol.lines for each in line.sets}
+        if "label" not in answered and self.only is None:
             notes.append("No classification: that takes test nodes of a type with two or more labels.")
-        if "infer" not in tasks:
+        if "relation" not in answered:
             notes.append("No inference: that takes test edges whose node types fit two or more relations.")
         return notes

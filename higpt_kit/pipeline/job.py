@@ -21,9 +21,12 @@ from higpt_kit.arrays import hash_texts
 from higpt_kit.config import Config, HeldOut
 from higpt_kit.data.folder import is_bundled, load_graph, locate
 from higpt_kit.errors import InputError, suggest
+from higpt_kit.extensions import load_extension
+from higpt_kit.features.context import Context
 from higpt_kit.features.labels import check_size
 from higpt_kit.features.text_encoder import TextEncoder, encoder_for
 from higpt_kit.graph.patch import patch_of
+from higpt_kit.graph.record import VALIDATION, Record, Recorder
 from higpt_kit.graph.splits import Split, make_split
 from higpt_kit.graph.store import TRAIN, VALID, Graph
 from higpt_kit.instructions.chat import Chat, load_tokenizer
@@ -32,10 +35,13 @@ from higpt_kit.instructions.templates import Templates
 from higpt_kit.models.llm.causal_lm import require_usable
 from higpt_kit.models.llm.graph_llm import GraphLLM
 from higpt_kit.models.llm.lora import add_lora, fuse_lora
-from higpt_kit.models.model import Language, language_of, load_encoder, load_language
+from higpt_kit.models.llm.predictor import Language, language_of
 from higpt_kit.pretrained import ModelRef, best_dtype, load_causal_lm, resolve
+from higpt_kit.runs.loading import load_encoder, load_language
 from higpt_kit.runs.run_folder import Run
 from higpt_kit.tasks.practice import Practice
+from higpt_kit.tasks.predictor import Predictor
+from higpt_kit.tasks.registry import load_tasks
 from higpt_kit.training.loop import is_sharded
 from higpt_kit.training.updates import assign
 
@@ -139,7 +145,7 @@ def resolved(config: Config) -> Config:
 
 
 def templates_of(config: Config) -> Templates:
-    return Templates(Path(config.llm.prompts) if config.llm.prompts else None)
+    return Templates(Path(config.llm.prompts) if config.llm.prompts else None, load_tasks(config.tasks).values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -235,7 +241,10 @@ def prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
             f"tune.batch_size={config.tune.batch_size} is shared by {accelerator.num_processes} processes. "
             f"Make it a multiple of that."
         )
-    earlier, device = _earlier(config), accelerator.device
+    for name in config.predictors:
+        load_extension("predictors", name, Predictor)
+    earlier = _earlier(config)
+    device = accelerator.device
     encoder = (
         load_encoder(earlier, device, best_dtype(config.precision, device)) if earlier else encoder_for(config, device)
     )
@@ -246,3 +255,11 @@ def prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
     # Writing a few examples now finds a faulty template before training, not after its first stages.
     _ = job.samples
     return job
+
+
+def planned_record(data: Data, config: Config) -> Record:
+    """The record of a run that consumed all that it will be given."""
+    recorder = Recorder()
+    for stage, graph in [*(("training", graph) for graph in data.training), (VALIDATION, data.patch.view(VALID))]:
+        Context(graph, config.sampler, config.seed, tap=recorder.tap(stage))
+    return recorder.finish()

@@ -9,13 +9,13 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
 
 from higpt_kit.config import Config
-from higpt_kit.evaluation.leakage.audit import Audit, audit, planned_record
+from higpt_kit.evaluation.leakage.audit import Audit, audit
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.features.text_encoder import TextEncoder, encoder_for
 from higpt_kit.graph.record import Record
 from higpt_kit.pipeline.estimate import estimate, spoken
 from higpt_kit.pipeline.evaluate import Evaluation
-from higpt_kit.pipeline.job import Data, Job, load_data, prepare, resolved, start_accelerator
+from higpt_kit.pipeline.job import Data, Job, load_data, planned_record, prepare, resolved, start_accelerator
 from higpt_kit.pipeline.train import train
 from higpt_kit.pretrained import repeatable
 from higpt_kit.progress import log
@@ -59,7 +59,7 @@ def _prepare(config: Config, data: Data, accelerator: Accelerator) -> Job:
         job = prepare(config, data, accelerator)
         check_split(config, data, job.encoder).require_clean()
     if accelerator.is_main_process and log.isEnabledFor(logging.INFO):
-        parts = estimate(job)
-        listed = ", ".join(f"{name} {spoken(seconds)}" for name, seconds in parts.items())
-        log.info("Estimated time, from the start: about %s (%s)", spoken(sum(parts.values())), listed)
+        log.info(
+            "Estimated time: %s", ", ".join(f"{name} {spoken(seconds)}" for name, seconds in estimate(job).items())
+        )
     return job

@@ -4,6 +4,7 @@ It works on the validation view, so choosing wordings by it tells nothing about 
 """
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 
 from higpt_kit.config import Config, HeldOut
 from higpt_kit.errors import InputError
-from higpt_kit.evaluation.predictions import sit
+from higpt_kit.evaluation.predictions import predict_lines
 from higpt_kit.evaluation.protocol import Protocol
-from higpt_kit.evaluation.rows import figures_of
+from higpt_kit.evaluation.rows import results_of
 from higpt_kit.features.text_encoder import TextEncoder, encoder_for
 from higpt_kit.files import read_text, write_json
 from higpt_kit.graph.duplicates import families
@@ -22,13 +23,12 @@ from higpt_kit.graph.splits import HOLDOUT_EDGES, make_split, validating
 from higpt_kit.graph.store import Graph
 from higpt_kit.pipeline.job import Data, load_data
 from higpt_kit.pipeline.train import train_graph_side
+from higpt_kit.tasks.question_sets import QuestionSet
 
-_FIGURES = (
-    ("classify", "accuracy", None),
-    ("infer", "accuracy", None),
-    ("judge", "auc", "same_range"),
-    ("judge", "auc", "wrong_relation"),
-)
+
+def _probed(asked: QuestionSet) -> bool:
+    """Ranking is left out, as it is slow."""
+    return asked.questions.task.reads_graph and asked.questions.task.answer_kind != "node"
 
 
 def _choose(graph: Graph, encoder: TextEncoder) -> dict[str, str]:
@@ -70,20 +70,20 @@ def probe(config: Config, path: Path) -> dict[str, Any]:
         ]
         split = make_split(graph, HeldOut(test=tuple(kin)), config.seed)
         lines = [line for line in Protocol(split, config).lines if line.name == ("zero_shot" if name else "seen")]
-        engines = train_graph_side(config, Data(split, patch_of(split, config.train_edges, config.seed), []), encoder)
-        found = figures_of(graph, sit(engines, graph, engines.vectors(graph), lines)).rows
+        model = train_graph_side(config, Data(split, patch_of(split, config.train_edges, config.seed), []), encoder)
+        lines = [replace(line, sets=list(filter(_probed, line.sets))) for line in lines]
+        found = results_of(graph, predict_lines(model, model.vectors(graph), lines)).rows
         setting = f"{kind}: {name} held out" if name else "seen relations"
-        for task, metric, negatives in _FIGURES:
-            own = [
-                row
-                for row in found
-                if (row["task"], row["metric"], row.get("negatives"), row["questions"])
-                == (task, metric, negatives, "headline")
-            ]
-            by_system = {row["system"]: row for row in own}  # the last: inference among all relations
-            if own:
-                extra = {"cosine": by_system["cosine"]["value"], "previous": previous.get((setting, task, negatives))}
-                rows.append(by_system["graph"] | {"setting": setting, "negatives": negatives} | extra)
+        # Of a task's rows, the last is kept: in inference, that among all relations.
+        main = {
+            (row["task"], row.get("negatives"), row["system"]): row
+            for row in found
+            if row["main"] and row["questions"] == "headline"
+        }
+        for (task, negatives, system), row in main.items():
+            if system == "graph" and (cosine := main.get((task, negatives, "cosine"))):
+                extra = {"cosine": cosine["value"], "previous": previous.get((setting, task, negatives))}
+                rows.append(row | {"setting": setting, "negatives": negatives} | extra)
     result = {"held_out": chosen, "rows": rows}
     write_json(path, result)
     return result

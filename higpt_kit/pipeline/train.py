@@ -19,13 +19,12 @@ from higpt_kit.config import Config
 from higpt_kit.features.text_encoder import TextEncoder
 from higpt_kit.features.vectors import Vectors
 from higpt_kit.files import atomic, scratch_folder
-from higpt_kit.graph.context import Context
 from higpt_kit.graph.record import VALIDATION, Record, Recorder, Tap
 from higpt_kit.graph.store import TRAIN, VALID
 from higpt_kit.instructions.mixer import Mixer, apportion
 from higpt_kit.models.graph_model import Calibration, GraphModel
-from higpt_kit.models.model import Engines
-from higpt_kit.models.scorer import Scorer
+from higpt_kit.models.graph_predictor import GraphPredictor
+from higpt_kit.models.model import Model
 from higpt_kit.pipeline.job import Data, Job
 from higpt_kit.pretrained import resolve
 from higpt_kit.progress import log
@@ -55,11 +54,11 @@ class Training:
                 f"Training read a patch of {len(patch.nodes):,} of the {len(job.data.split.graph.nodes):,} "
                 f"nodes; see train_edges."
             )
-        self.extra_features = self._hints()
+        self.extra_features = self._extra_features()
         with self._timed("encode", "Encoding text"):
             self._read(job.encoder)
 
-    def _hints(self) -> ExtraFeatures:
+    def _extra_features(self) -> ExtraFeatures:
         config, data = self.config, self.job.data
         graph = data.split.view(TRAIN) if config.embeddings else data.training[0]
         if config.embeddings or config.columns == "aggregated":
@@ -106,7 +105,7 @@ class Training:
         yield
         self.cost[f"{name}_seconds"] = round(time.monotonic() - began, 2)
 
-    def graph_side(self) -> Engines:
+    def graph_side(self) -> Model:
         """Stage 1."""
         config, job = self.config, self.job
         torch.manual_seed(config.seed)
@@ -123,26 +122,25 @@ class Training:
         with self._timed("pretrain", "Stage 1: the graph encoder"):
             model.node_head.requires_grad_(False)
             model.pair_head.requires_grad_(False)
-            self.loop.fit(pretrain_stage(PretrainTask(model, self.text_width, config.pretrain), practice, config))
+            self.loop.fit(pretrain_stage(PretrainTask(model, self.text_width, config), practice, config))
             familiar = frozenset(text for source in self.sources for texts in source.vectors.texts for text in texts)
             calibration = calibrate_graph(model, validation, familiar)
-        return Engines(config, self.encoder, model, calibration, lambda _: job.language, self.extra_features)
+        heads = GraphPredictor(model, calibration)
+        return Model(config, self.encoder, heads, lambda _: job.language, self.extra_features.node_vectors)
 
-    def language_side(self, engines: Engines) -> None:
+    def language_side(self, model: Model) -> None:
         """Stages 2 and 3."""
         config, language, main = self.config, self.job.language, self.sources[0]
         with self._timed("align", "Stage 2: alignment"):
             adapter = [value for value in language.model.lm.parameters() if value.requires_grad]
             for value in adapter:
                 value.requires_grad_(False)
-            context = Context(main.graph, config.sampler, config.seed, tap=self.recorder.tap("align"))
-            self.loop.fit(
-                align_stage(language, Scorer(engines.model, engines.calibration, context, main.vectors), config)
-            )
+            context = model.context(main.graph, main.vectors, tap=self.recorder.tap("align"))
+            self.loop.fit(align_stage(language, model.heads, context, config))
             for value in adapter:
                 value.requires_grad_(True)
         with self._timed("tune", "Stage 3: instruction tuning"):
-            accelerator, examples = self.job.accelerator, self._instructions(engines, self.recorder.tap("tune"))
+            accelerator, examples = self.job.accelerator, self._instructions(model, self.recorder.tap("tune"))
             stage = tune_stage(
                 language, examples, config, config.tune, accelerator.process_index, accelerator.num_processes
             )
@@ -152,28 +150,23 @@ class Training:
             self.job.reload_language(weights)
         self.cost["lora_examples_per_second"] = round(seen / max(self.loop.states["tune"].seconds, 1e-9), 2)
 
-    def _instructions(self, engines: Engines, tap: Tap) -> Dataset:
-        model, familiar = engines.model, engines.calibration.familiar
+    def _instructions(self, model: Model, tap: Tap) -> Dataset:
+        # No correction: it has seen these very answers, and would teach the LLM to trust the verdict blindly.
+        heads = GraphPredictor(model.heads.model, Calibration(familiar=model.heads.calibration.familiar))
         shares = {source.graph.name: len(source.graph.edges) ** 0.5 for source in self.sources}
+        counts = apportion(shares, instruction_count(self.config)).values()
         parts = []
-        for source, wanted in zip(
-            self.sources, apportion(shares, instruction_count(self.config)).values(), strict=True
-        ):
-            # No correction: it has seen these very answers, and would teach the LLM to trust the verdict blindly.
-            def read(context: Context, vectors: Vectors = source.vectors) -> Scorer:
-                return Scorer(model, Calibration(familiar=familiar), context, vectors)
-
-            part, notes = Mixer(source.practice, self.job.language.writer, self.config, read, tap).build(wanted)
+        for source, wanted in zip(self.sources, counts, strict=True):
+            mixer = Mixer(source.practice, self.job.language.writer, self.config, heads, source.vectors, tap)
+            part, notes = mixer.build(wanted)
             parts.append(part)
             self.notes += notes
         return parts[0] if len(parts) == 1 else concatenate_datasets(parts).shuffle(seed=self.config.seed)
 
-    def finish(self, engines: Engines, graph_digest: str) -> None:
+    def finish(self, model: Model, graph_digest: str) -> None:
         job = self.job
         with self._timed("calibrate", "Calibrating"):
-            engines = replace(
-                engines, calibration=calibrate_llm(engines, self.validation, self.new, self.recorder.tap(VALIDATION))
-            )
+            model = model.calibrated_as(calibrate_llm(model, self.validation, self.new, self.recorder.tap(VALIDATION)))
         manifest = Manifest(
             version=__version__,
             graph=job.data.split.graph.name,
@@ -185,7 +178,7 @@ class Training:
             llm=job.llm,
             trained=self.trained,
             held_out=job.data.split.held_out,
-            calibration=engines.calibration,
+            calibration=model.heads.calibration,
             additions=job.earlier.manifest.additions if job.earlier else Additions(),
             cost=self.cost,
             notes=tuple(self.notes),
@@ -195,7 +188,7 @@ class Training:
         record = self.recorder.finish()
         if job.earlier:
             record = record.after(Record.load(job.earlier.folder / run_folder.RECORD))
-        save_run(staged, manifest, engines, record, history)
+        save_run(staged, manifest, model, self.extra_features.embeddings, record, history)
         workspace.publish(staged, self.folder)
 
 
@@ -209,19 +202,19 @@ def train(job: Job, folder: Path) -> dict[str, State]:
     accelerator.init_trackers("logs")
     graph_digest = run_folder.graph_digest(job.config.graph, job.config.relations)  # before anyone edits the files
     training = Training(job, folder)
-    engines = training.graph_side()
-    training.language_side(engines)
+    model = training.graph_side()
+    training.language_side(model)
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
-        training.finish(engines, graph_digest)
+        training.finish(model, graph_digest)
         for tracker in accelerator.trackers:
             tracker.finish()
     return training.loop.states
 
 
-def train_graph_side(config: Config, data: Data, encoder: TextEncoder) -> Engines:
-    """Stage 1 alone, with the text encoder frozen and nothing saved: engines that can't be asked for the LLM."""
+def train_graph_side(config: Config, data: Data, encoder: TextEncoder) -> Model:
+    """Stage 1 alone, with the text encoder frozen and nothing saved: a model that can't be asked for the LLM."""
     frozen = config.text.model_copy(update={"steps": 0})
     config = config.model_copy(update={"text": frozen})
     with scratch_folder() as folder:
-        return Training(Job(config, data, Accelerator(), encoder), folder).graph_side().without_llm()
+        return Training(Job(config, data, Accelerator(), encoder), folder).graph_side().asking_llm(0)

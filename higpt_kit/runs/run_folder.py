@@ -7,15 +7,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from higpt_kit.config import Config, load_config
+from higpt_kit.config import Config, HeldOut, load_config
+from higpt_kit.data.folder import is_bundled, locate, table_path
+from higpt_kit.data.tables import find_table
 from higpt_kit.errors import InputError
 from higpt_kit.files import read_text
-from higpt_kit.data.folder import is_bundled, locate, table_path
-from higpt_kit.config import HeldOut
-from higpt_kit.data.tables import find_table
-from higpt_kit.runs.additions import Additions
 from higpt_kit.models.graph_model import Calibration
 from higpt_kit.pretrained import ModelRef
+from higpt_kit.runs.additions import Additions
 from higpt_kit.yamlfile import Strict
 
 FORMAT = 1
@@ -48,6 +47,8 @@ EVALUATION = (LEAKAGE, PREDICTIONS, REPORT, PAGE, ABLATION, OTHER_GRAPHS)
 # What may differ from training when a run is used. The rest is fixed by its weights.
 _CHANGEABLE = (
     "eval",
+    "tasks",
+    "predictors",
     "adapt",
     "waive",
     "precision",

@@ -4,17 +4,18 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from safetensors.numpy import save as save_arrays
 from safetensors.torch import save
 from torch import nn
 
+from higpt_kit.arrays import Array, Row
 from higpt_kit.files import atomic, remove, require_new, write_json, write_text
 from higpt_kit.graph.record import Record
+from higpt_kit.models.llm.predictor import Language
+from higpt_kit.models.model import Model
 from higpt_kit.runs import run_folder
 from higpt_kit.runs.additions import Additions
-from higpt_kit.models.model import Engines, Language
 from higpt_kit.runs.run_folder import Manifest, Run
 from higpt_kit.yamlfile import dump_yaml
 
@@ -65,21 +66,23 @@ def derived_run(run: Run, out: Path, added: Additions) -> Iterator[Path]:
         yield folder
 
 
-def save_run(folder: Path, manifest: Manifest, engines: Engines, record: Record, history: dict[str, Any]) -> None:
+def save_run(
+    folder: Path, manifest: Manifest, model: Model, embeddings: dict[str, Array] | None, record: Record, history: Row
+) -> None:
     remove(folder)
-    language = engines.language
-    config = engines.config.model_copy(update={"output_dir": None, "overwrite": False})
+    language = model.language()
+    config = model.config.model_copy(update={"output_dir": None, "overwrite": False})
     write_text(folder / run_folder.CONFIG, dump_yaml(config.model_dump(mode="json")))
-    save_weights(folder / run_folder.GRAPH_WEIGHTS, engines.model)
-    if engines.extra_features.embeddings:
-        (folder / run_folder.EMBEDDINGS).write_bytes(save_arrays(engines.extra_features.embeddings))
+    save_weights(folder / run_folder.GRAPH_WEIGHTS, model.heads.model)
+    if embeddings:
+        (folder / run_folder.EMBEDDINGS).write_bytes(save_arrays(embeddings))
     save_language(folder, language)
     with _writing():
         language.chat.tokenizer.save_pretrained(folder / run_folder.TOKENIZER)
     for name, source in language.writer.templates.sources.items():
         write_text(folder / run_folder.PROMPTS / name, source)
     if manifest.text_trained:
-        shutil.copytree(engines.encoder.ref.name, folder / run_folder.TEXT_ENCODER)
+        shutil.copytree(model.encoder.ref.name, folder / run_folder.TEXT_ENCODER)
     record.save(folder / run_folder.RECORD)
     write_json(folder / run_folder.HISTORY, history)
     write_text(folder / run_folder.CARD, model_card(manifest))

@@ -14,8 +14,10 @@ from higpt_kit.errors import InputError
 from higpt_kit.files import read_text, remove, write_json
 from higpt_kit.runs import run_folder
 from higpt_kit.runs.run_folder import Run
+from higpt_kit.training.fitting import DIVERGED
 
-WORK, LOCK, DIVERGED = "in-progress", ".lock", "diverged"
+WORK = "in-progress"
+LOCK = ".lock"
 _STAGES = ("text", "evidence", "pretrain", "align", "tune")
 _INCIDENTAL = {
     "output_dir",
@@ -24,6 +26,7 @@ _INCIDENTAL = {
     "checkpoint_seconds",
     "waive",
     "eval",
+    "predictors",
     "adapt",
 }  # change no weight
 

@@ -1,1 +1,1 @@
-"""Questions, negatives, metrics and result rows."""
+"""One file a task, beside what they share: questions, hiding, practice rounds, negatives and metrics."""

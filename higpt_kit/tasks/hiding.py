@@ -1,5 +1,7 @@
 """The one place where an asked label, or an asked edge with its mirror and its inverse, is hidden."""
 
+import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -7,14 +9,13 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from higpt_kit.arrays import Array, expand, find, groups_of, stable_order, uniform
-from higpt_kit.graph.context import label_times
+from higpt_kit.features.context import label_times
 from higpt_kit.graph.duplicates import twins
 from higpt_kit.graph.store import Edges, Graph
 from higpt_kit.tasks.questions import Questions
 
 MIN_FOLDS = 16
 MIN_HORIZONS = 64
-Folds = tuple[int, ...]
 
 
 class Hider:
@@ -29,6 +30,7 @@ class Hider:
         self.graph = graph
         self.known = known or graph
         self.contexts = contexts
+        self._folds: dict[type[Folds], Folds] = {}
 
     @cached_property
     def _by_pair(self) -> tuple[Array, Array]:
@@ -61,8 +63,7 @@ class Hider:
         return question[gives], edge[gives]
 
     def giveaways_of(self, questions: Questions) -> tuple[Array, Array]:
-        asked = questions.candidates if questions.task == "infer" else questions.relation[:, None]
-        return self.giveaways(questions.source, asked, questions.target)
+        return self.giveaways(questions.source, questions.task.hidden_relations(questions), questions.target)
 
     def hidden_by(self, asked: Edges) -> Array:
         """[edges]: which must go for these to be asked."""
@@ -76,9 +77,7 @@ class Hider:
         If `blind`, a group's graph lacks whatever would answer any of its questions.
         """
         horizons = self._horizons(questions.cutoff)
-        for folds, members in self._by_folds(questions).items() if blind else [((), range(len(questions)))]:
-            graph = self._without(questions.task, folds) if folds else self.graph
-            rows = np.array(members, np.int64)
+        for rows, graph in self._by_folds(questions) if blind else [(np.arange(len(questions)), self.graph)]:
             for horizon, some in groups_of(horizons[rows]):
                 yield rows[some], graph, horizon
 
@@ -97,71 +96,95 @@ class Hider:
         times = np.concatenate([self.graph.edges.time, label_times(self.graph)[self.graph.label >= 0]])
         return np.unique(times[~np.isnan(times)])
 
-    def _by_folds(self, questions: Questions) -> dict[Folds, list[int]]:
-        """The questions, by the folds that hold their answers."""
-        if questions.task == "classify":
-            question = np.flatnonzero(self.graph.label[questions.source] >= 0)
-            folds = self._label_folds[questions.source[question]]
-        elif questions.task == "rank":
-            given, side = questions.given_and_side
-            keys, end_folds = self._ends
-            at = find(keys, self._end_keys(given, questions.relation, 1 - side))
-            question = np.flatnonzero(at >= 0)
-            folds = end_folds[at[question]]
-        else:
-            question, edge = self.giveaways_of(questions)
-            folds = self._edge_folds[edge] if len(edge) else edge
-        own: list[Folds] = [()] * len(questions)
-        for row, fold in zip(question.tolist(), folds.tolist(), strict=True):
+    def _by_folds(self, questions: Questions) -> Iterator[tuple[Array, Graph]]:
+        """The questions whose answers lie in the same folds, with the graph that lacks those."""
+        kind = questions.task.folds
+        folds = self._folds.setdefault(kind, kind(weakref.proxy(self)))
+        own: list[tuple[int, ...]] = [()] * len(questions)
+        for row, fold in zip(*(part.tolist() for part in folds.find(questions)), strict=True):
             own[row] = tuple(sorted({*own[row], fold}))
-        groups: dict[Folds, list[int]] = {}
+        groups: dict[tuple[int, ...], list[int]] = {}
         for row, key in enumerate(own):
             groups.setdefault(key, []).append(row)
-        return groups
+        for key, rows in groups.items():
+            yield np.array(rows), folds.without(key) if key else self.graph
 
-    def _without(self, task: str, folds: Folds) -> Graph:
-        graph, edges = self.graph, self.graph.edges
-        if task == "classify":
-            return graph.with_labels(~np.isin(self._label_folds, folds))
-        if task != "rank":
-            return graph.with_edges(edges[~np.isin(self._edge_folds, folds)])
-        keys, end_folds = self._ends
-        asked = np.isin(self._edge_end_keys, keys[np.isin(end_folds, folds)]).any(axis=0)
-        return graph.with_edges(edges[~self.hidden_by(edges[asked])])
+
+class Folds(ABC):
+    """One kind of answer, dealt into folds by its ids."""
+
+    def __init__(self, hider: Hider) -> None:
+        self.hider = hider
+        self.graph = hider.graph
+
+    @abstractmethod
+    def find(self, questions: Questions) -> tuple[Array, Array]:
+        """(question, fold) for each thing in the graph that would answer a question."""
+
+    @abstractmethod
+    def without(self, folds: tuple[int, ...]) -> Graph: ...
 
     def _deal(self, draw: Array) -> Array:
         """A fold for each item, in turn by the order of their draws. Items with the same draw stay together."""
-        return np.unique(draw, return_inverse=True)[1] % max(self.contexts, MIN_FOLDS)
+        return np.unique(draw, return_inverse=True)[1] % max(self.hider.contexts, MIN_FOLDS)
 
+
+class LabelFolds(Folds):
     @cached_property
-    def _label_folds(self) -> Array:
+    def _folds(self) -> Array:
         labelled = self.graph.label >= 0
         folds = np.full(len(labelled), -1)
         folds[labelled] = self._deal(self.graph.nodes.hashes[labelled])
         return folds
 
+    def find(self, questions: Questions) -> tuple[Array, Array]:
+        rows = np.flatnonzero(self.graph.label[questions.source] >= 0)
+        return rows, self._folds[questions.source[rows]]
+
+    def without(self, folds: tuple[int, ...]) -> Graph:
+        return self.graph.with_labels(~np.isin(self._folds, folds))
+
+
+class EdgeFolds(Folds):
+    """An edge shares its fold with its mirror and its twins."""
+
     @cached_property
-    def _edge_folds(self) -> Array:
-        """An edge shares its fold with its mirror and its twins."""
+    def _folds(self) -> Array:
         edges = self.graph.edges
         ends = np.sort(self.graph.nodes.hashes[np.stack([edges.source, edges.target])], axis=0)
-        return self._deal(uniform(*ends, connected_components(self.twins)[1][edges.relation]))
+        return self._deal(uniform(*ends, connected_components(self.hider.twins)[1][edges.relation]))
 
-    def _end_keys(self, node: Array, relation: Array, side: Array | int) -> Array:
+    def find(self, questions: Questions) -> tuple[Array, Array]:
+        rows, edge = self.hider.giveaways_of(questions)
+        return rows, self._folds[edge] if len(edge) else edge
+
+    def without(self, folds: tuple[int, ...]) -> Graph:
+        return self.graph.with_edges(self.graph.edges[~np.isin(self._folds, folds)])
+
+
+class EndFolds(Folds):
+    """All of a node's edges of one relation, in one direction, share a fold."""
+
+    def _keys(self, node: Array, relation: Array, side: Array) -> Array:
         """One integer for a node as the source (`side` 0) or the target (1) of a relation."""
         return (node * len(self.graph.relations) + relation) * 2 + side * ~self.graph.symmetric[relation]
 
     @cached_property
-    def _edge_end_keys(self) -> Array:
-        """[2, edges]."""
+    def _ends(self) -> tuple[Array, Array, Array]:
+        """The keys of the edges' ends, [2, edges]; the distinct ones, sorted; and the fold of each of those."""
         edges = self.graph.edges
-        return np.stack(
-            [self._end_keys(end, edges.relation, side) for side, end in enumerate((edges.source, edges.target))]
-        )
+        keys = self._keys(np.stack([edges.source, edges.target]), edges.relation, np.arange(2)[:, None])
+        distinct = np.unique(keys)
+        node, edge_type = np.divmod(distinct, max(2 * len(self.graph.relations), 1))
+        return keys, distinct, self._deal(uniform(self.graph.nodes.hashes[node], edge_type))
 
-    @cached_property
-    def _ends(self) -> tuple[Array, Array]:
-        """The sorted keys of all ranking questions that the graph has answers to, and the fold of each."""
-        keys = np.unique(self._edge_end_keys)
-        node, edge_type = np.divmod(keys, max(2 * len(self.graph.relations), 1))
-        return keys, self._deal(uniform(self.graph.nodes.hashes[node], edge_type))
+    def find(self, questions: Questions) -> tuple[Array, Array]:
+        given, side = questions.given_and_side
+        _, distinct, folds = self._ends
+        at = find(distinct, self._keys(given, questions.relation, 1 - side))
+        return np.flatnonzero(at >= 0), folds[at[at >= 0]]
+
+    def without(self, folds: tuple[int, ...]) -> Graph:
+        keys, distinct, own = self._ends
+        asked = self.graph.edges[np.isin(keys, distinct[np.isin(own, folds)]).any(axis=0)]
+        return self.graph.with_edges(self.graph.edges[~self.hider.hidden_by(asked)])

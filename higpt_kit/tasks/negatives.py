@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from higpt_kit.arrays import Array, groups_of, stable_order, starts_of
 from higpt_kit.graph.store import Edges, Graph
-from higpt_kit.tasks.questions import Questions, either_way, timing
+from higpt_kit.tasks.questions import either_way
 
 Kind = Literal["same_range", "wrong_relation", "random", "reversed"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -113,11 +113,3 @@ def linked(known: Graph, edges: Edges, visible: Edges, rng: np.random.Generator)
         good &= ~(visible.time[drawn] >= edges.time[:, None])
     first = np.arange(len(edges)), good.argmax(axis=1)
     return replace(edges, source=source[first], target=target[first]), good.any(axis=1)
-
-
-def judge_questions(graph: Graph, true: Edges, false: Edges) -> Questions:
-    both = true + false
-    answer = np.repeat([0, 1], [len(true), len(false)])
-    return Questions.of(
-        "judge", both.source, relation=both.relation, target=both.target, answer=answer, time=timing(graph, both)
-    )

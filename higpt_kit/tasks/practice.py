@@ -5,6 +5,7 @@ practises for relations and labels that it has never seen.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from higpt_kit.arrays import Array, fair_shares, generator, rank_in_group
 from higpt_kit.graph.duplicates import families
 from higpt_kit.graph.store import Edges, Graph
 from higpt_kit.tasks.hiding import Hider
-from higpt_kit.tasks.questions import Questions, classify_questions, either_way
+from higpt_kit.tasks.questions import Sample, classifiable, either_way, label_cutoffs
 
 WHOLE, FEW, NONE = range(3)  # how much of a relation, or of the labels, a round shows
 _TURNS = np.array([WHOLE, WHOLE, NONE, WHOLE, WHOLE, FEW])
@@ -21,28 +22,35 @@ _SHOTS = (1, 1, 2, 3, 5, 5, 20)
 
 
 @dataclass(frozen=True, eq=False)
-class EdgeRound:
-    graph: Graph  # without the asked edges
-    asked: Edges
-    shown: Array  # [relations]: WHOLE, FEW or NONE
+class Round:
+    graph: Graph  # without what is asked
+    edges: Edges  # those asked about
+    nodes: Array  # those whose labels are
+    shown: Array  # WHOLE, FEW or NONE: for each relation, or one for the labels
     horizon: float = np.inf
 
+    @classmethod
+    def of_edges(cls, graph: Graph, edges: Edges, shown: Array, horizon: float = np.inf) -> Self:
+        return cls(graph, edges, np.zeros(0, np.int64), shown, horizon)
 
-@dataclass(frozen=True, eq=False)
-class LabelRound:
-    graph: Graph  # without the asked labels
-    asked: Questions
-    whole: bool
-    horizon: float = np.inf
+    @classmethod
+    def of_labels(cls, graph: Graph, nodes: Array, shown: int) -> Self:
+        return cls(graph, graph.edges[:0], nodes, np.array(shown), label_cutoffs(graph, nodes).min(initial=np.inf))
+
+    def sample(self, known: Graph, pool: Array, choices: int, rng: np.random.Generator) -> Sample:
+        return Sample(known, self.edges, self.nodes, pool, self.graph.edges, choices, rng)
 
 
 class Practice:
     def __init__(self, graph: Graph, seed: int) -> None:
-        self.graph, self.seed, self.hider = graph, seed, Hider(graph)
+        self.graph = graph
+        self.seed = seed
+        self.hider = Hider(graph)
         self.family = families(graph)
 
-    def edge_round(self, number: int, size: int) -> EdgeRound:
-        graph, edges, rng = self.graph, self.graph.edges, generator(self.seed, "edge round", number)
+    def edge_round(self, number: int, size: int) -> Round:
+        graph, edges = self.graph, self.graph.edges
+        rng = generator(self.seed, "edge round", number)
         cycle, turn = divmod(number, len(_TURNS))
         start = generator(self.seed, "turns", cycle).permutation(len(graph.relations))[self.family]
         start = np.unique(start, return_inverse=True)[1]
@@ -60,10 +68,11 @@ class Practice:
         pool = edges[askable]
         asked = pool[rank_in_group(pool.relation, order[askable]) < quota[pool.relation]]
         visible = ((shown == WHOLE)[edges.relation] | example) & ~self.hider.hidden_by(asked)
-        return EdgeRound(graph.with_edges(edges[visible]), either_way(graph, asked, rng), shown, horizon)
+        return Round.of_edges(graph.with_edges(edges[visible]), either_way(graph, asked, rng), shown, horizon)
 
-    def label_round(self, number: int, size: int) -> LabelRound:
-        graph, rng = self.graph, generator(self.seed, "label round", number)
+    def label_round(self, number: int, size: int) -> Round:
+        graph = self.graph
+        rng = generator(self.seed, "label round", number)
         shown = _TURNS[number % len(_TURNS)]
         labelled = rng.permutation(np.flatnonzero(graph.label >= 0))
         shots = rng.choice(_SHOTS) if shown == FEW else 0
@@ -75,11 +84,11 @@ class Practice:
             time = graph.nodes.label_time[pool]
             undated = np.isnan(time)
             pool = pool[undated if undated.all() or rng.random() < undated.mean() else _window(time, rng)[1]]
-        pool = pool[:most]
-        asked = classify_questions(graph, pool[:size])
+        asked = classifiable(graph, pool[: min(most, size)])
         visible = np.full(len(graph.nodes), shown == WHOLE)
-        visible[examples], visible[asked.source] = True, False
-        return LabelRound(graph.with_labels(visible), asked, bool(shown == WHOLE), asked.cutoff.min(initial=np.inf))
+        visible[examples] = True
+        visible[asked] = False
+        return Round.of_labels(graph.with_labels(visible), asked, shown)
 
 
 def _window(time: Array, rng: np.random.Generator) -> tuple[float, Array]:

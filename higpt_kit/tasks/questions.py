@@ -1,54 +1,64 @@
-"""Questions as parallel arrays, and the edges and labels that each must not see."""
+"""Questions as parallel arrays, and the true data that they are made from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from higpt_kit.arrays import Array, expand
 from higpt_kit.graph.store import Edges, Graph
 
-Task = Literal["classify", "judge", "infer", "consequence", "rank"]
-JUDGMENTS = ("yes", "no")
+if TYPE_CHECKING:
+    from higpt_kit.tasks.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """True edges and labels to make questions from."""
+
+    graph: Graph  # all that is known to be true, which a wrong candidate must avoid
+    edges: Edges
+    nodes: Array  # labelled ones
+    pool: Array  # [relations]: which may be candidates
+    shown: Edges  # those that the questions' context has
+    choices: int  # the most candidates to make up
+    rng: np.random.Generator
 
 
 @dataclass(frozen=True, eq=False)
 class Questions:
     """Questions of one task. An unused end, relation, answer or candidate place holds -1.
 
-    Candidates index the graph's labels (classify), its relations (infer), `JUDGMENTS` (judge)
-    or `statements` (consequence). A rank question has one end and no candidates; its answer is a node.
+    Candidates index the graph's labels, its relations or `statements`, as the task's `answer_kind` says.
+    Where the answer is a node, there are no candidates and one end is missing.
     """
 
     task: Task
-    source: Array  # [questions]; the node, for classify
+    source: Array  # [questions]; the node, for a question about one
     relation: Array  # [questions]
     target: Array  # [questions]
     candidates: Array  # [questions, places]
-    answer: Array  # [questions] a place
+    answer: Array  # [questions] a place, or a node
     cutoff: Array  # [questions]; only what came before it may be seen
     statements: Sequence[str] = ()
+    top: Array | None = None  # [questions] how many nodes to list
 
     @classmethod
-    def of(
+    def about(
         cls,
         task: Task,
-        source: Array,
-        *,
-        relation: Array | None = None,
-        target: Array | None = None,
+        edges: Edges,
+        answer: Array,
         candidates: Array | None = None,
-        answer: Array | None = None,
-        time: Array | None = None,
         statements: Sequence[str] = (),
     ) -> Self:
-        unused = np.full(len(source), -1)
-        relation, target, answer = (unused if part is None else part for part in (relation, target, answer))
+        """One question an edge, asked at the edge's time. By default the candidates are the task's `choices`."""
         if candidates is None:
-            candidates = np.tile(np.arange(2 if task == "judge" else 0), (len(source), 1))
-        cutoff = np.full(len(source), np.inf) if time is None else np.where(np.isnan(time), np.inf, time)
-        return cls(task, source, relation, target, candidates, answer, cutoff, statements)
+            statements = task.choices
+            candidates = np.tile(np.arange(len(statements)), (len(edges), 1))
+        cutoff = np.where(np.isnan(edges.time), np.inf, edges.time)
+        return cls(task, edges.source, edges.relation, edges.target, candidates, answer, cutoff, statements)
 
     def __len__(self) -> int:
         return len(self.source)
@@ -73,18 +83,36 @@ class Questions:
         """[questions]: the right candidate."""
         return self.candidates[np.arange(len(self)), self.answer]
 
-    def as_edges(self) -> Edges:
-        """The triple that each question is about, true or not. Not for classification."""
-        source, target = (np.where(end < 0, self.answer, end) for end in (self.source, self.target))
-        return Edges.of(source, self.truth if self.task == "infer" else self.relation, target)
+    def triples(self) -> Edges:
+        """Each with its question's cut-off as its time, as also in the next two methods."""
+        return Edges.of(self.source, self.relation, self.target, self.cutoff)
 
-    def words(self, graph: Graph, candidate: int) -> str:
-        """A candidate as users name it."""
-        if self.task == "classify":
-            return graph.labels[candidate].name
-        if self.task == "infer":
-            return graph.relations[candidate].name
-        return JUDGMENTS[candidate] if self.task == "judge" else self.statements[candidate]
+    def candidate_triples(self) -> Edges:
+        """Where the candidates are relations, a triple for each."""
+        return replace(self.triples()[np.nonzero(self.real)[0]], relation=self.candidates[self.real])
+
+    def completed_by(self, nodes: Array) -> Edges:
+        """Where an end is missing, the triples with these nodes in its place."""
+        source, target = (np.where(end < 0, nodes, end) for end in (self.source, self.target))
+        return Edges.of(source, self.relation, target, self.cutoff)
+
+    def by_place(self, scores: Array) -> Array:
+        """From a score for each candidate to [questions, places]."""
+        table = np.zeros(self.candidates.shape, scores.dtype)
+        table[self.real] = scores
+        return table
+
+    def with_a_choice(self) -> Self:
+        return self[self.real.sum(axis=1) > 1]
+
+    def ends(self, row: int) -> dict[str, int]:
+        """The nodes that one question names, by the keys that users give them."""
+        named = zip(self.task.ends, (self.source[row], self.target[row]), strict=False)
+        return {key: int(node) for key, node in named if node >= 0}
+
+    def words(self, graph: Graph, row: int) -> list[str]:
+        """One question's candidates, as users name them."""
+        return [self.task.words(graph, self, each) for each in self.candidates[row].tolist() if each >= 0]
 
 
 def padded(rows: Sequence[Sequence[int]]) -> Array:
@@ -102,21 +130,20 @@ def packed(allowed: Array) -> Array:
     return matrix
 
 
-def timing(graph: Graph, edges: Edges) -> Array | None:
-    return edges.time if graph.timed else None
+def dated(graph: Graph, edges: Edges) -> Edges:
+    """The edges, without their times if those order nothing."""
+    return edges if graph.timed else replace(edges, time=np.full(len(edges), np.nan))
 
 
-def label_timing(graph: Graph, nodes: Array) -> Array | None:
+def classifiable(graph: Graph, nodes: Array) -> Array:
+    """Those of the nodes whose type has labels to choose between."""
+    return nodes[np.bincount(graph.label_type, minlength=len(graph.nodes.types))[graph.nodes.type[nodes]] > 1]
+
+
+def label_cutoffs(graph: Graph, nodes: Array) -> Array:
     """A label is asked about just after its `label_time`. Without one, the question sees the whole graph."""
-    return None if graph.nodes.label_time is None else np.nextafter(graph.nodes.label_time[nodes], np.inf)
-
-
-def classify_questions(graph: Graph, nodes: Array) -> Questions:
-    """Ask for the labels of labelled nodes, among all the labels of their type. One with no choice is dropped."""
-    candidates = packed(graph.label_type == graph.nodes.type[nodes, None])
-    answer = (candidates == graph.label[nodes, None]).argmax(axis=1)
-    asked = Questions.of("classify", nodes, candidates=candidates, answer=answer, time=label_timing(graph, nodes))
-    return asked[asked.real.sum(axis=1) > 1]
+    time = np.full(len(nodes), np.nan) if graph.nodes.label_time is None else graph.nodes.label_time[nodes]
+    return np.where(np.isnan(time), np.inf, np.nextafter(time, np.inf))
 
 
 def distractors(known: Graph, edges: Edges, pool: Array) -> Array:
@@ -128,18 +155,6 @@ def distractors(known: Graph, edges: Edges, pool: Array) -> Array:
         & ~known.holds(source, every, target)
         & (every != edges.relation[:, None])
     )
-
-
-def infer_questions(known: Graph, edges: Edges, pool: Array) -> Questions:
-    """Ask which relation links each edge's ends. A question with no choice is dropped."""
-    allowed = distractors(known, edges, pool)
-    allowed[np.arange(len(edges)), edges.relation] = True
-    candidates = packed(allowed)
-    answer = (candidates == edges.relation[:, None]).argmax(axis=1)
-    asked = Questions.of(
-        "infer", edges.source, target=edges.target, candidates=candidates, answer=answer, time=timing(known, edges)
-    )
-    return asked[asked.real.sum(axis=1) > 1]
 
 
 def either_way(graph: Graph, edges: Edges, rng: np.random.Generator) -> Edges:

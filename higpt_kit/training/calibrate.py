@@ -10,11 +10,16 @@ from torch import Tensor
 from higpt_kit.arrays import Array
 from higpt_kit.models.graph_encoder import tensor
 from higpt_kit.models.graph_model import Calibration, GraphModel
-from higpt_kit.models.heads import RANK_SOURCE, with_ranks
+from higpt_kit.models.heads import with_ranks
+from higpt_kit.tasks.classify import Classify
+from higpt_kit.tasks.infer import Infer
+from higpt_kit.tasks.judge import Judge
+from higpt_kit.tasks.rank import Rank
+from higpt_kit.tasks.rows import ENCODED_SLOTS, LINKED, RANK_SOURCE, PairRows
+from higpt_kit.tasks.task import Task
 from higpt_kit.training.batches import RelationBatches
 from higpt_kit.training.corpus import Episodes
-from higpt_kit.training.episodes import ENCODED_SLOTS, LINKED, PairRows
-from higpt_kit.training.losses import node_loss, pair_losses
+from higpt_kit.training.losses import node_loss
 from higpt_kit.training.pretrain_stage import node_scores, pair_scores
 
 _GATES = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -37,7 +42,7 @@ def calibrate_graph(model: GraphModel, validation: Episodes, familiar: frozenset
             )
             for gate, scale in product(_GATES, _SCALES)
         )
-        calibration = calibration.with_weights("classify", True, correction=gate, graph_scale=scale)
+        calibration = calibration.with_weights(Classify.name, True, correction=gate, graph_scale=scale)
     if not validation.pairs:
         return calibration
     scored = [pair_scores(model, episode, np.arange(len(episode.rows)))[:2] for episode in validation.pairs]
@@ -47,21 +52,21 @@ def calibrate_graph(model: GraphModel, validation: Episodes, familiar: frozenset
     known = np.array([text in familiar for text in validation.pairs[0].vectors.texts[0]])[
         rows.relation[:, :ENCODED_SLOTS]
     ]
-    for task in ("infer", "judge", "rank"):
+    for task in (Infer(), Judge(), Rank()):  # whose outputs the pair head has
         for seen, values in _fit_task(task, rows, base, correction, known, model).items():
-            calibration = calibration.with_weights(task, seen, **values)
+            calibration = calibration.with_weights(task.name, seen, **values)
     return calibration
 
 
 def _fit_task(
-    task: str, rows: PairRows, base: Tensor, correction: Tensor, known: Array, model: GraphModel
+    task: Task, rows: PairRows, base: Tensor, correction: Tensor, known: Array, model: GraphModel
 ) -> dict[bool, dict[str, float]]:
     weights, seen = RelationBatches(rows.relation[:, 0]).weights, known[:, 0]
     relations = len(set(rows.relation[~seen, 0]))
     penalty = {True: _PENALTY, False: _PENALTY + _RELATION_PENALTY * (~seen).sum() / max(relations, 1)}
 
     def loss(scores: Tensor, which: Array) -> float:
-        return float(pair_losses(scores, rows)[task].cpu().numpy() @ (weights * which))
+        return float(task.loss(scores, rows).cpu().numpy() @ (weights * which))
 
     def gated(for_seen: float, for_new: float) -> Tensor:
         return base + tensor(np.where(known, for_seen, for_new).astype(np.float32), model)[..., None] * correction
@@ -73,9 +78,11 @@ def _fit_task(
     scores, fitted = gated(*gates), {}
     for side, gate in zip((True, False), gates, strict=True):
         fitted[side], own = {"correction": gate}, seen == side
-        if task == "judge" and own.any():
+        if task.judges and own.any():
             fitted[side] |= _fit_judging(scores, rows, tensor(weights * own, model), penalty[side])
-        elif task == "infer":  # a sampled ranking loss always favours a larger scale, so ranking keeps its own
+        elif (
+            task.answer_kind == "relation"
+        ):  # a sampled ranking loss always favours a larger scale, so ranking keeps its own
             fitted[side]["graph_scale"] = min(
                 (loss(each * scores, own) + penalty[side] * abs(each - 1), each) for each in _SCALES
             )[1]
@@ -89,7 +96,7 @@ def _fit_judging(scores: Tensor, rows: PairRows, weights: Tensor, penalty: float
 
     def loss(x: Array) -> float:
         judged = float(x[0]) * with_ranks(scores.double(), float(x[1]), centre) + float(x[2])
-        cost = pair_losses(judged[..., None].expand_as(scores), rows)["judge"] @ weights.double()
+        cost = Judge().loss(judged[..., None].expand_as(scores), rows) @ weights.double()
         return float(cost) + penalty * ((x[0] - 1) ** 2 + (x[0] * x[1]) ** 2 + x[2] ** 2 / 4)
 
     scale, weight, bias = minimize(loss, [1.0, 0.0, 0.0], bounds=[(0.05, 3), (0, 20), (-5, 5)]).x.round(3).tolist()

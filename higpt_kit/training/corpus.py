@@ -7,14 +7,14 @@ import numpy as np
 
 from higpt_kit.arrays import Array, fair_shares, generator, rank_in_group
 from higpt_kit.config import Config
+from higpt_kit.features.context import Context
 from higpt_kit.features.vectors import Vectors
-from higpt_kit.graph.context import Context
 from higpt_kit.graph.record import Tap
 from higpt_kit.graph.store import TRAIN, VALID, Edges, Graph
 from higpt_kit.progress import track
 from higpt_kit.tasks.hiding import Hider
-from higpt_kit.tasks.practice import FEW, NONE, WHOLE, EdgeRound, LabelRound, Practice
-from higpt_kit.tasks.questions import classify_questions, either_way
+from higpt_kit.tasks.practice import FEW, NONE, WHOLE, Practice, Round
+from higpt_kit.tasks.questions import classifiable, either_way
 from higpt_kit.training.episodes import EpisodeMaker, NodeEpisode, PairEpisode
 
 _VALIDATION_EDGES = 600
@@ -41,14 +41,14 @@ class Episodes:
     pairs: list[PairEpisode] = field(default_factory=list)
     nodes: list[NodeEpisode] = field(default_factory=list)
 
-    def add(self, maker: EpisodeMaker, round_: EdgeRound | LabelRound, config: Config, seed: int, tap: Tap) -> None:
-        if not len(round_.asked):
+    def add(self, maker: EpisodeMaker, round_: Round, config: Config, seed: int, tap: Tap) -> None:
+        if not (len(round_.edges) or len(round_.nodes)):
             return
         context = Context(round_.graph, config.sampler, seed, round_.horizon, tap)
-        if isinstance(round_, EdgeRound):
+        if len(round_.edges):
             self.pairs.append(maker.pairs(context, round_, generator(seed, "negatives", len(self.pairs))))
         else:
-            self.nodes.append(maker.nodes(context, round_.asked, round_.whole))
+            self.nodes.append(maker.nodes(context, round_))
 
 
 def practice_episodes(sources: list[Source], config: Config, tap: Tap) -> Episodes:
@@ -65,7 +65,7 @@ def practice_episodes(sources: list[Source], config: Config, tap: Tap) -> Episod
     return episodes
 
 
-def validation_rounds(graph: Graph, new: Array, seed: int) -> tuple[list[EdgeRound], LabelRound]:
+def validation_rounds(graph: Graph, new: Array, seed: int) -> tuple[list[Round], Round]:
     """Rounds on the validation view, whose `new` relations are shown not at all, then barely, then whole."""
     edges, rng, hider = graph.edges, generator(seed, "validation"), Hider(graph)
     order, is_new = rank_in_group(edges.relation, rng.random(len(edges))), new[edges.relation]
@@ -81,20 +81,19 @@ def validation_rounds(graph: Graph, new: Array, seed: int) -> tuple[list[EdgeRou
     usable = ((edges.split == TRAIN) | (is_new & ~askable)) & ~hider.hidden_by(seen + unseen)
     place = rank_in_group(edges.relation, np.where(usable, order, np.inf))
     rounds = [
-        EdgeRound(graph.with_edges(edges[usable & (~is_new | (place < most))]), asked, np.where(new, shown, WHOLE))
+        Round.of_edges(graph.with_edges(edges[usable & (~is_new | (place < most))]), asked, np.where(new, shown, WHOLE))
         for shown, most, asked in ((NONE, 0, seen + unseen), (FEW, 2, unseen[::2]), (WHOLE, len(edges), unseen[1::2]))
     ]
     nodes = rng.permutation(np.flatnonzero((graph.label >= 0) & (graph.label_split == VALID)))
-    asked = classify_questions(graph, nodes[: min(_VALIDATION_NODES, 2 * _LABELS_A_ROUND // max(len(graph.labels), 1))])
+    asked = classifiable(graph, nodes[: min(_VALIDATION_NODES, 2 * _LABELS_A_ROUND // max(len(graph.labels), 1))])
     shown = graph.with_edges(edges[~is_new]).with_labels(graph.label_split == TRAIN)
-    return rounds, LabelRound(shown, asked, True, asked.cutoff.min(initial=np.inf))
+    return rounds, Round.of_labels(shown, asked, WHOLE)
 
 
 def validation_episodes(source: Source, new: Array, config: Config, tap: Tap) -> Episodes:
     graph, episodes = source.graph, Episodes()
     maker = EpisodeMaker(graph, graph.negatives[graph.negatives.split == VALID], source.vectors, config.encoder.layers)
     rounds, labels = validation_rounds(graph, new, config.seed)
-    for round_ in rounds:
+    for round_ in (*rounds, labels):
         episodes.add(maker, round_, config, config.seed, tap)
-    episodes.add(maker, labels, config, config.seed, tap)
     return episodes

@@ -3,65 +3,36 @@
 An episode does not keep its context, so a training step costs the same whatever the size of the graph.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from higpt_kit.arrays import Array
+from higpt_kit.features.context import Context
 from higpt_kit.features.labels import LabelFeatures
-from higpt_kit.features.pairs import PairFeatures
-from higpt_kit.features.priors import WIDTHS
+from higpt_kit.features.pairs import PAIR_FEATURES, PairFeatures
 from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.adjacency import Adjacency
-from higpt_kit.graph.context import Context
 from higpt_kit.graph.sampler import Neighbourhoods
 from higpt_kit.graph.store import Edges, Graph
+from higpt_kit.tasks.classify import classify_questions
 from higpt_kit.tasks.negatives import edge_like, is_false, linked, random_like
-from higpt_kit.tasks.practice import WHOLE, EdgeRound
-from higpt_kit.tasks.questions import Questions, distractors
+from higpt_kit.tasks.practice import WHOLE, Round
+from higpt_kit.tasks.questions import distractors
+from higpt_kit.tasks.rows import (
+    ENCODED_SLOTS,
+    LINKED,
+    LISTED,
+    OTHER_RELATIONS,
+    REPLACED,
+    REVERSED,
+    SLOTS,
+    NodeRows,
+    PairRows,
+)
 
-# Each asked edge heads a row of triples: itself, its pair under other relations, its reverse, a listed negative,
-# a pair that another relation visibly joins, and then triples with one end replaced: in turn by a usual end, a random
-# node and a node two hops away.
-OTHER_RELATIONS = slice(1, 8)
-REVERSED, LISTED, LINKED, REPLACED = range(8, 12)
-SLOTS, ENCODED_SLOTS = REPLACED + 24, REPLACED + 6
 _WALKS = 32
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Parallel arrays whose first axis is the question."""
-
-    def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
-
-    def __getitem__(self, which: Array) -> Self:
-        return type(self)(*(getattr(self, column.name)[which] for column in fields(self)))
-
-    @classmethod
-    def join(cls, parts: list[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
-
-
-@dataclass(frozen=True, eq=False)
-class PairRows(Rows):
-    ends: Array  # [edges, slots, 2]
-    relation: Array  # [edges, slots]
-    real: Array  # [edges, slots]
-    log_chance: Array  # [edges, slots] of drawing the true end and each replacement
-    side: Array  # [edges] the end that is replaced
-    evidence: Array  # [edges, slots, figures]
-
-
-@dataclass(frozen=True, eq=False)
-class NodeRows(Rows):
-    node: Array  # [questions]
-    candidates: Array  # [questions, places]
-    answer: Array  # [questions]
-    evidence: Array  # [questions, places, figures]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +60,8 @@ class EpisodeMaker:
     def adjacency(self) -> Adjacency:
         return Adjacency(self.known)
 
-    def nodes(self, context: Context, asked: Questions, whole: bool) -> NodeEpisode:
+    def nodes(self, context: Context, round_: Round) -> NodeEpisode:
+        asked = classify_questions(self.known, round_.nodes)
         if context.tap:
             context.tap.labels(self.known, asked.source)
         rows = NodeRows(
@@ -102,11 +74,11 @@ class EpisodeMaker:
             rows,
             context.sampler.sample(asked.source, asked.cutoff, self.depth, self.vectors.nodes.white),
             self.vectors,
-            whole,
+            bool(round_.shown == WHOLE),
         )
 
-    def pairs(self, context: Context, round_: EdgeRound, rng: np.random.Generator) -> PairEpisode:
-        known, asked = self.known, round_.asked
+    def pairs(self, context: Context, round_: Round, rng: np.random.Generator) -> PairEpisode:
+        known, asked = self.known, round_.edges
         ends = np.tile(np.stack([asked.source, asked.target], axis=1)[:, None], (1, SLOTS, 1))
         relation, real = np.tile(asked.relation[:, None], SLOTS), np.ones((len(asked), SLOTS), bool)
         relation[:, OTHER_RELATIONS], real[:, OTHER_RELATIONS] = self._other_relations(round_, rng)
@@ -122,7 +94,7 @@ class EpisodeMaker:
         ends[:, LINKED] = np.stack([joined.source, joined.target], axis=1)
         real[:, 1:] &= is_false(known, ends[..., 0], relation, ends[..., 1])[:, 1:]
 
-        evidence = np.zeros((*real.shape, sum(WIDTHS)), np.float32)
+        evidence = np.zeros((*real.shape, len(PAIR_FEATURES)), np.float32)
         evidence[real] = PairFeatures(context.adjacency, self.vectors)(ends[real, 0], relation[real], ends[real, 1])
         cutoff = np.nan_to_num(asked.time, nan=np.inf) if known.timed else np.full(len(asked), np.inf)
         around = context.sampler.sample(
@@ -132,9 +104,9 @@ class EpisodeMaker:
             context.tap.edges(known, asked)
         return PairEpisode(PairRows(ends, relation, real, log_chance, side, evidence), around, self.vectors)
 
-    def _other_relations(self, round_: EdgeRound, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _other_relations(self, round_: Round, rng: np.random.Generator) -> tuple[Array, Array]:
         """Distractors, more often those of which the round shows as much, so that the amount shown is no clue."""
-        asked, count = round_.asked, OTHER_RELATIONS.stop - OTHER_RELATIONS.start
+        asked, count = round_.edges, OTHER_RELATIONS.stop - OTHER_RELATIONS.start
         allowed = distractors(self.known, asked, self.known.edge_counts > 0)
         speed = np.where(round_.shown == round_.shown[asked.relation, None], 4, 1)
         race = np.where(allowed, rng.exponential(size=allowed.shape) / speed, np.inf)

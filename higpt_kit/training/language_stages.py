@@ -11,15 +11,16 @@ from torch import Tensor, nn
 
 from higpt_kit.arrays import Array, generator, groups_of
 from higpt_kit.config import Config, Schedule
+from higpt_kit.features.context import Context
 from higpt_kit.graph.text import words
 from higpt_kit.instructions.batching import to_prompt
 from higpt_kit.instructions.prompt import Prompt
 from higpt_kit.instructions.templates import plain
 from higpt_kit.instructions.writer import node_values
+from higpt_kit.models.graph_predictor import GraphPredictor
 from higpt_kit.models.llm.graph_llm import GraphLLM, Projector
 from higpt_kit.models.llm.packing import shared_length
-from higpt_kit.models.model import Language
-from higpt_kit.models.scorer import Scorer
+from higpt_kit.models.llm.predictor import Language
 from higpt_kit.training.loop import Stage, count_steps
 
 _ALIGNED_NODES = 3000
@@ -68,27 +69,27 @@ class Regression(nn.Module):
         return {"regression": ((self.projector(states) - targets) / self.projector.spread).square().mean()}
 
 
-def align_stage(language: Language, scorer: Scorer, config: Config) -> Stage:
+def align_stage(language: Language, heads: GraphPredictor, context: Context, config: Config) -> Stage:
     """`regression` aims each state at the LLM's embedding of the node's and its neighbours' names, without running
     the LLM. `matching` is HiGPT's way: the frozen LLM must match a graph token to its node's type or name.
     """
-    nodes, settings = scorer.vectors.nodes.sample[:_ALIGNED_NODES], config.align
+    nodes, settings = context.vectors.nodes.sample[:_ALIGNED_NODES], config.align
     cutoff = np.full(len(nodes), np.inf)
-    states, order = scorer.states(nodes, cutoff), _shuffled(len(nodes), settings, config.seed, "align")
+    states, order = heads.states(context, nodes, cutoff), _shuffled(len(nodes), settings, config.seed, "align")
     steps = count_steps(settings, len(nodes))
     if settings.method == "matching":
 
         def examples(number: int) -> list[tuple[Prompt, int]]:
             rng = generator(config.seed, "match", number)
             return [
-                _matching(language, scorer, nodes, index, states[index], config.llm.choices, rng)
+                _matching(language, context, nodes, index, states[index], config.llm.choices, rng)
                 for index in order(number)
             ]
 
         return Stage("align", language.model, examples, settings, steps, split=in_pieces(language.model))
-    owner, entry = scorer.context.sampler.neighbours(nodes, cutoff)
-    around = {index: scorer.context.sampler.adjacency.other[entry[rows[:3]]] for index, rows in groups_of(owner)}
-    graph, model = scorer.context.graph, language.model
+    owner, entry = context.sampler.neighbours(nodes, cutoff)
+    around = {index: context.sampler.adjacency.other[entry[rows[:3]]] for index, rows in groups_of(owner)}
+    graph, model = context.graph, language.model
 
     def said(some: Sequence[int] | Array) -> Tensor:
         return (
@@ -112,9 +113,9 @@ def align_stage(language: Language, scorer: Scorer, config: Config) -> Stage:
 
 
 def _matching(
-    language: Language, scorer: Scorer, nodes: Array, index: int, state: Array, choices: int, rng: np.random.Generator
+    language: Language, context: Context, nodes: Array, index: int, state: Array, choices: int, rng: np.random.Generator
 ) -> tuple[Prompt, int]:
-    graph, node = scorer.context.graph, nodes[index]
+    graph, node = context.graph, nodes[index]
     if len(graph.nodes.types) > 1 and rng.random() < 0.25:
         what, right, wrong = (
             "type",

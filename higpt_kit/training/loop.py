@@ -19,10 +19,9 @@ from higpt_kit.arrays import generator
 from higpt_kit.config import Config, Schedule
 from higpt_kit.errors import InputError
 from higpt_kit.files import write_text
-from higpt_kit.runs.workspace import DIVERGED
-from higpt_kit.training.checkpoints import State, load_checkpoint, save_checkpoint
-from higpt_kit.training.fitting import fit
-from higpt_kit.training.updates import ShardedUpdater, Updater, Weights, assign
+from higpt_kit.training.checkpoints import State, Weights, load_checkpoint, save_checkpoint
+from higpt_kit.training.fitting import DIVERGED, fit
+from higpt_kit.training.updates import ShardedUpdater, Updater, assign
 
 _VALIDATIONS = 8  # in a stage
 

@@ -7,13 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from higpt_kit.arrays import Array, generator
-from higpt_kit.config import Config, GraphStage
+from higpt_kit.config import Config
 from higpt_kit.models.graph_encoder import Fresh, tensor
 from higpt_kit.models.graph_model import GraphModel
+from higpt_kit.tasks.classify import Classify
+from higpt_kit.tasks.registry import load_tasks
+from higpt_kit.tasks.rows import ENCODED_SLOTS
 from higpt_kit.training.batches import RelationBatches
 from higpt_kit.training.corpus import Episodes
-from higpt_kit.training.episodes import ENCODED_SLOTS, NodeEpisode, PairEpisode
-from higpt_kit.training.evidence_stage import PAIR_WEIGHTS
+from higpt_kit.training.episodes import NodeEpisode, PairEpisode
 from higpt_kit.training.loop import Stage, count_steps
 from higpt_kit.training.losses import contrast, node_loss, pair_losses
 
@@ -53,10 +55,12 @@ class Batch:
 
 
 class PretrainTask(nn.Module):
-    def __init__(self, model: GraphModel, text_width: int, settings: GraphStage) -> None:
+    def __init__(self, model: GraphModel, text_width: int, config: Config) -> None:
         super().__init__()
         hidden = len(model.encoder.blank)
-        self.model, self.settings = model, settings
+        self.model = model
+        self.settings = config.pretrain
+        self.tasks = load_tasks(config.tasks)
         self.restore, self.describe = nn.Linear(hidden, text_width), nn.Linear(3 * hidden, text_width)
         self.relate, self.neighbour = nn.Linear(text_width, 2 * hidden), nn.Linear(hidden, hidden)
 
@@ -65,7 +69,7 @@ class PretrainTask(nn.Module):
         if batch.nodes:
             episode, chosen = batch.nodes
             base, correction = node_scores(self.model, episode, chosen)
-            losses["classify"] = node_loss(base + correction, episode.rows[chosen]).mean()
+            losses[Classify.name] = node_loss(base + correction, episode.rows[chosen]).mean()
         return losses
 
     def edge_losses(
@@ -74,7 +78,7 @@ class PretrainTask(nn.Module):
         """Every loss but reconstruction, and the ends' states."""
         rows, settings, vectors = episode.rows[chosen], self.settings, episode.vectors
         base, correction, states = pair_scores(self.model, episode, chosen, masked, fresh)
-        found = {name: PAIR_WEIGHTS[name] * loss for name, loss in pair_losses(base + correction, rows).items()}
+        found = pair_losses(base + correction, rows, self.tasks.values())
         source, target = states[:, 0].unbind(dim=1)
         descriptions, relation = tensor(vectors.relations, self), tensor(rows.relation[:, 0], self)
 

@@ -29,7 +29,7 @@ _MASKED = 0.15
 
 class TextTask(PretrainTask):
     def __init__(self, model: GraphModel, text_width: int, encoder: TextEncoder, config: Config) -> None:
-        super().__init__(model, text_width, config.pretrain)
+        super().__init__(model, text_width, config)
         self.encoder, self.reader = encoder, encoder.model.float()
         if encoder.tokenizer.mask_token_id is None:
             raise InputError(

@@ -12,14 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from higpt_kit.config import load_config
-from higpt_kit.evaluation.leakage.audit import audit, planned_record
+from higpt_kit.evaluation.leakage.audit import audit
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.graph.record import Record
 from higpt_kit.graph.splits import make_split
 from higpt_kit.graph.store import TEST
 from higpt_kit.pipeline import main_job as pipeline
 from higpt_kit.pipeline.evaluate import Evaluation
-from higpt_kit.pipeline.job import Data, load_data
+from higpt_kit.pipeline.job import Data, load_data, planned_record
 from higpt_kit.runs.run_folder import Run
 from tests.helpers import communities, plain_graph, social, write_graph
 

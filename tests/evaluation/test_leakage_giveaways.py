@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from higpt_kit.config import load_config
-from higpt_kit.evaluation.leakage.audit import audit, planned_record
+from higpt_kit.evaluation.leakage.audit import audit
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.protocol import Protocol
 from higpt_kit.graph.duplicates import families, wording
 from higpt_kit.graph.morphology import any_form
-from higpt_kit.pipeline.job import load_data
+from higpt_kit.pipeline.job import load_data, planned_record
 from tests.helpers import social, write_graph
 
 
@@ -24,7 +24,7 @@ def checked(encoder, tmp_path):
         found = audit(consumed, encoder, [], ())
         assert found.verdict == "passed"
         asked = [
-            exam.questions for each in Protocol(loaded.split, config).lines if each.name == line for exam in each.exams
+            asked.questions for each in Protocol(loaded.split, config).lines if each.name == line for asked in each.sets
         ]
         headline = {each.task: each[found.in_headline(consumed, each)] for each in asked}
         return {finding.name: finding for finding in found.findings}, headline, loaded.split.graph

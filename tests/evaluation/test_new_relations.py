@@ -184,7 +184,7 @@ def test_a_trained_text_encoder_travels_with_the_run(train, encoder):
     run = train("text.steps=3", "text.learning_rate=0.01")
     assert json.loads((run / "history.json").read_text())["text"][0]["reconstruction"] > 2  # a loss over the vocabulary
     model = HiGPT.from_pretrained(run, engine="graph")
-    assert (model._predictor.engines.encoder.encode(["soup"]) @ encoder.encode(["soup"]).T).item() < 0.999
+    assert (model._answerer.model.encoder.encode(["soup"]) @ encoder.encode(["soup"]).T).item() < 0.999
     assert model.classify("p2").answer == "cooking"
 
 

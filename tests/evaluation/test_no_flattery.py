@@ -9,9 +9,9 @@ import pytest
 from higpt_kit import from_frames, save_graph
 from higpt_kit.cli.show import reports
 from higpt_kit.config import HeldOut, load_config
-from higpt_kit.evaluation.predictions import sit
+from higpt_kit.evaluation.predictions import predict_lines
 from higpt_kit.evaluation.protocol import Protocol
-from higpt_kit.evaluation.rows import figures_of
+from higpt_kit.evaluation.rows import results_of
 from higpt_kit.evaluation.summary import comparisons, top_k
 from higpt_kit.graph.splits import make_split
 from higpt_kit.pipeline.job import load_data
@@ -57,14 +57,14 @@ def trained(quick, encoder, tmp_path_factory):
     return data.split, config, train_graph_side(config, data, encoder)
 
 
-def measure(engines, graph, lines, clean=None):
-    return figures_of(graph, sit(engines, graph, engines.vectors(graph), lines, clean))
+def measure(model, graph, lines, clean=None):
+    return results_of(graph, predict_lines(model, model.vectors(graph), lines, clean))
 
 
 @pytest.fixture(scope="module")
 def report(trained):
-    split, config, engines = trained
-    return measure(engines, split.graph, Protocol(split, config).lines)
+    split, config, model = trained
+    return measure(model, split.graph, Protocol(split, config).lines)
 
 
 def test_no_headline_figure_beats_its_best_control(report):
@@ -94,13 +94,15 @@ def test_a_control_that_is_reliably_wrong_counts_as_its_opposite(report):
 
 
 def test_a_row_whose_questions_are_all_left_out_leaves_a_note(trained, capsys):
-    split, config, engines = trained
+    split, config, model = trained
     wrote = split.graph.relation_index["wrote"]
 
     def clean(asked):
-        return np.zeros(len(asked), bool) if asked.task == "classify" else asked.as_edges().relation != wrote
+        return (
+            np.zeros(len(asked), bool) if asked.task.name == "classify" else asked.task.edges(asked).relation != wrote
+        )
 
-    found = measure(engines, split.graph, Protocol(split, config).lines[:2], clean)
+    found = measure(model, split.graph, Protocol(split, config).lines[:2], clean)
     reports.report(vars(found) | {"held_out": {"test": []}, "notes": [], "waived": []})
     printed = capsys.readouterr().out
     assert "No headline figure for classify" in printed
@@ -110,7 +112,7 @@ def test_a_row_whose_questions_are_all_left_out_leaves_a_note(trained, capsys):
 
 @pytest.mark.parametrize("dates", [np.nan, 0.0], ids=["undated", "early"])
 def test_a_partly_dated_graph_measures_what_it_holds_out(trained, dates):
-    _, config, engines = trained
+    _, config, model = trained
     graph = random_store()
     relation, time = graph.edges.relation, np.arange(len(graph.edges)) % 10.0
     time[relation == graph.relation_index["likes"]] = dates
@@ -118,7 +120,7 @@ def test_a_partly_dated_graph_measures_what_it_holds_out(trained, dates):
     graph = replace(graph.with_edges(replace(graph.edges, time=time)), timed=True)
     split = make_split(graph, HeldOut(test=("likes", "cites")), 0)
     lines = [line for line in Protocol(split, config).lines if line.name in ("seen", "zero_shot")]
-    found = measure(engines, split.graph, lines)
+    found = measure(model, split.graph, lines)
     asked = {
         row["relation"]: row["n"] for row in found.relations if (row["line"], row["task"]) == ("zero_shot", "infer")
     }

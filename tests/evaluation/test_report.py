@@ -6,17 +6,15 @@ import pytest
 from scipy.stats import beta
 
 from higpt_kit.config import SamplerSettings
-from higpt_kit.evaluation.predictions import ranks, sit
+from higpt_kit.evaluation.predictions import predict_lines
+from higpt_kit.features.context import Context
 from higpt_kit.features.vectors import NodeVectors, Vectors
-from higpt_kit.graph.context import Context
-from higpt_kit.graph.store import TEST
-from higpt_kit.models.controls.predictors import Controls
-from higpt_kit.models.heads import RANK_TARGET
-from higpt_kit.models.ranking import rank_scores
+from higpt_kit.graph.store import TEST, Edges
+from higpt_kit.models.controls import CONTROLS
 from higpt_kit.pipeline.evaluate import Evaluation
 from higpt_kit.runs.run_folder import Run
-from higpt_kit.tasks.questions import Questions
-from tests.helpers import HELD_OUT, random_graph, triples
+from higpt_kit.tasks.rows import RANK_TARGET
+from tests.helpers import HELD_OUT, questions, random_graph, triples
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +50,7 @@ def test_every_line_has_every_system(report):
         "linked",
     }
     assert all(row["low"] >= 0 and row["high"] <= 1 and row["n"] > 0 for row in report["rows"])
-    assert report["cost"]["lora_examples_per_second"] > 0 and report["cost"]["tune_seconds"] > 0
+    assert report["cost"]["lora_judgedples_per_second"] > 0 and report["cost"]["tune_seconds"] > 0
 
 
 def test_figures_are_what_the_predictions_give(report, run):
@@ -79,8 +77,8 @@ def test_an_interval_is_that_of_resampling_the_questions(report):
 
 def test_linked_pairs_are_shown_and_their_share_of_yes_is_reported(report, run):
     for line in Evaluation.of(Run.open(run)).protocol.lines[1:]:
-        exam = next(exam for exam in line.exams if exam.kind is not None)
-        asked = exam.questions[exam.kind == "linked"]
+        judged = next(judged for judged in line.sets if judged.questions.task.judges)
+        asked = judged.questions[judged.kind == "linked"]
         assert len(asked) > 10
         for context in line.contexts:
             joined = context.pair_keys(context.edges.source, context.edges.target)
@@ -110,28 +108,31 @@ def test_ranking_is_given_by_direction(report, run):
     assert first(report, task="rank")["direction"] == "both"
 
 
-def test_a_ranking_question_sees_the_given_ends_other_edges(run):
+def ranked(run, line):
+    """A line's ranking questions, with the model, their whole context and the outcomes in it."""
     evaluation = Evaluation.of(Run.open(run))
-    graph, engines, line = evaluation.protocol.graph, evaluation.engines, evaluation.protocol.lines[3]
-    vectors, exam = engines.vectors(graph), line.exams[-1]
-    found = sit(engines, graph, vectors, [replace(line, exams=[exam])], controls=False)[0].scores["graph"]
-    expected = ranks(graph, exam.questions, engines.scorer(line.contexts[0], vectors), None)["graph"]
-    assert (found[:, :2] == expected).all()
+    model, line = evaluation.model, evaluation.protocol.lines[line]
+    context, asked = model.context(line.contexts[0], model.vectors(evaluation.graph)), line.sets[-1]
+    scores = {"graph": model.heads.predict(context, asked.questions)}
+    return model, line, context, asked.outcomes(np.arange(len(asked.questions)), context, scores, ())["graph"]
+
+
+def test_a_ranking_question_sees_the_given_ends_other_edges(run):
+    model, line, context, expected = ranked(run, 3)
+    (found,) = predict_lines(model, context.vectors, [replace(line, sets=line.sets[-1:])], controls=False)
+    assert (found.outcomes["graph"] == expected).all()
 
 
 def test_precision_and_recall_count_a_nodes_hidden_edges(run):
-    evaluation = Evaluation.of(Run.open(run))
-    graph, engines, line = evaluation.protocol.graph, evaluation.engines, evaluation.protocol.lines[3]
-    exam, context = line.exams[-1], line.contexts[0]
-    asked = exam.questions[exam.questions.target < 0]
-    scorer = engines.scorer(context, engines.vectors(graph))
-    found = ranks(graph, asked, scorer, None, exam.held_out)["graph"]
+    model, line, context, found = ranked(run, 3)
+    graph, asked = line.sets[-1].known, line.sets[-1].questions
+    asked, found = asked[asked.target < 0], found[asked.target < 0]
     assert found[:, 2].any()
     for source, relation, scores, row in zip(
-        asked.source, asked.relation, rank_scores(scorer, asked), found, strict=True
+        asked.source, asked.relation, model.heads.predict(context, asked), found, strict=True
     ):
         true, shown = (
-            {edge[2] for edge in triples(each) if edge[:2] == (source, relation)} for each in (graph, context)
+            {edge[2] for edge in triples(each) if edge[:2] == (source, relation)} for each in (graph, context.graph)
         )
         best = [node for node in np.argsort(-scores) if node not in shown][:10]
         assert row[2:].tolist() == [len(true & set(best)), len(true - shown)]
@@ -153,11 +154,9 @@ def test_each_line_shows_what_it_promises(run):
 def test_controls_equal_their_definitions(encoder):
     graph = random_graph(0, edges=200)
     vectors, edges = Vectors(graph, NodeVectors(graph.nodes, encoder), encoder), graph.edges
-    asked = Questions.of("judge", np.array([1]), relation=np.array([2]), target=np.array([4]))
-    found = {
-        name: scores[0, 0]
-        for name, scores in Controls(Context(graph, SamplerSettings(), 0), vectors).scores(asked).items()
-    }
+    asked = questions("judge", np.array([1]), relation=np.array([2]), target=np.array([4]))
+    context = Context(graph, SamplerSettings(), 0, vectors=vectors)
+    found = {each.name: scores[0, 0] for each in CONTROLS if (scores := each.predict(context, asked)) is not None}
     text, own = encoder.encode(graph.nodes.text), edges[edges.relation == 2]
     prototype = np.hstack([text[own.source], text[own.target]]).mean(axis=0)
     around = [set(edges.target[edges.source == node]) | set(edges.source[edges.target == node]) for node in (1, 4)]
@@ -171,14 +170,9 @@ def test_controls_equal_their_definitions(encoder):
 
 
 def test_ranks_are_filtered(run):
-    evaluation = Evaluation.of(Run.open(run))
-    graph, engines, line = evaluation.protocol.graph, evaluation.engines, evaluation.protocol.lines[1]
-    asked, vectors = (
-        line.exams[-1].questions[:5],
-        Vectors(graph, NodeVectors(graph.nodes, engines.encoder), engines.encoder),
-    )
-    scorer, true = engines.scorer(line.contexts[0], vectors), triples(graph)
-    found = ranks(graph, asked, scorer, Controls(scorer.context, vectors))["graph"]
+    model, line, context, found = ranked(run, 1)
+    graph, asked, found = line.sets[-1].known, line.sets[-1].questions[:5], found[:5, :2]
+    true = triples(graph)
     for source, relation, answer, (best, _) in zip(asked.source, asked.relation, asked.answer, found, strict=True):
         rivals = [
             node
@@ -188,7 +182,6 @@ def test_ranks_are_filtered(run):
         rivals = np.array(
             [answer, *(node for node in rivals if not (graph.symmetric[relation] and (node, relation, source) in true))]
         )
-        scores = scorer.triples(
-            rivals * 0 + source, rivals * 0 + relation, rivals, np.full(len(rivals), np.inf), RANK_TARGET
-        )
+        edges = Edges.of(rivals * 0 + source, rivals * 0 + relation, rivals, np.full(len(rivals), np.inf))
+        scores = model.heads.head_output(context, edges, RANK_TARGET)
         assert best == 1 + (scores[1:] > scores[0]).sum()

@@ -9,7 +9,8 @@ from higpt_kit.features.priors import END, PAIR, WIDTHS, WORDS
 from higpt_kit.features.vectors import NodeVectors, Vectors
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.graph.store import Edges
-from higpt_kit.models.heads import INFER, JUDGE, PairEvidenceHead
+from higpt_kit.models.heads import PairEvidenceHead
+from higpt_kit.tasks.rows import INFER, JUDGE
 from tests.helpers import random_graph
 
 COLUMNS = [*WORDS, *(f"{end} {name}" for end in ("source", "target") for name in END), *PAIR]

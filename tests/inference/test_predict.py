@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from higpt_kit import HiGPT
-from higpt_kit.models import model as engines
+from higpt_kit.runs import loading
 from tests.helpers import social, write_graph
 
 
@@ -106,7 +106,7 @@ def test_a_bad_question_gets_an_error_line_and_the_rest_are_answered(predict):
 
 
 def test_the_graph_engine_never_loads_the_llm(predict, monkeypatch):
-    monkeypatch.setattr(engines, "load_causal_lm", None)
+    monkeypatch.setattr(loading, "load_causal_lm", None)
     assert predict([{"task": "classify", "node": "p2"}])[1][0]["answer"] == "cooking"
 
 
@@ -155,7 +155,7 @@ def test_a_whole_type_to_a_file(higpt, run, tmp_path, suffix):
 
 
 def test_explanations_name_real_neighbours_and_give_the_prompt(run, monkeypatch):
-    monkeypatch.setattr(engines, "load_causal_lm", None)
+    monkeypatch.setattr(loading, "load_causal_lm", None)
     model, edges = HiGPT.from_pretrained(run, engine="graph"), social()["edges"]
     links = {(edge["relation"], frozenset((edge["source_id"], edge["target_id"]))) for edge in edges}
     found = [

@@ -8,15 +8,16 @@ from scipy.stats import chisquare
 
 from higpt_kit.config import load_config
 from higpt_kit.data.folder import load_graph
+from higpt_kit.features.context import Context
 from higpt_kit.features.vectors import NodeVectors, Vectors
-from higpt_kit.graph.context import Context
 from higpt_kit.graph.splits import make_split
 from higpt_kit.graph.store import TRAIN
 from higpt_kit.instructions.mixer import Mixer
 from higpt_kit.instructions.templates import Templates
 from higpt_kit.instructions.writer import Writer
 from higpt_kit.tasks.practice import Practice
-from higpt_kit.training.episodes import LINKED, EpisodeMaker
+from higpt_kit.tasks.rows import LINKED
+from higpt_kit.training.episodes import EpisodeMaker
 from tests.helpers import HELD_OUT, RELATIONS
 
 
@@ -86,8 +87,8 @@ def test_training_asks_about_pairs_that_another_relation_visibly_joins(view, enc
 
     mixer, shown = Mixer(practice, Writer(Templates(), config.llm, None), config), []
     for number in range(12):
-        ((context, asked),) = mixer._round("judge", number, 200)
-        shown += joined(context().graph, asked.source, asked.target)[asked.answer == 1].tolist()
+        round_, (asked,) = mixer._round("judge", number, 200)
+        shown += joined(round_.graph, asked.source, asked.target)[asked.answer == 1].tolist()
     assert np.mean(shown) > 0.08
 
     round_ = practice.edge_round(0, 60)

@@ -6,13 +6,12 @@ from transformers import AutoTokenizer
 
 from higpt_kit.config import LLMSettings, SamplerSettings
 from higpt_kit.errors import InputError
-from higpt_kit.graph.context import Context
+from higpt_kit.features.context import Context
 from higpt_kit.graph.store import Label
 from higpt_kit.instructions.chat import Chat
 from higpt_kit.instructions.templates import STATE_END, STATE_MARK, Templates
 from higpt_kit.instructions.writer import Writer
-from higpt_kit.tasks.questions import Questions
-from tests.helpers import make_llm, random_graph
+from tests.helpers import make_llm, questions, random_graph
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +26,7 @@ def write(chat, text="node 0", mode="text", order=range(8), templates=None, **se
         nodes=replace(graph.nodes, text=[text, *graph.nodes.text[1:]]),
         labels=tuple(Label("thing", f"k{i}", f"kind {i}") for i in range(8)),
     )
-    asked = Questions.of("classify", np.array([0]), candidates=np.array([order]))
+    asked = questions("classify", np.array([0]), candidates=np.array([order]))
     writer = Writer(Templates(templates), LLMSettings(**settings), chat)
     return next(writer.write(Context(graph, SamplerSettings(), 0), asked, asked.candidates * 1.0, mode))
 

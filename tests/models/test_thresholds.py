@@ -1,23 +1,25 @@
 """The heads here are untrained, as a run is on a graph that it never saw."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 from higpt_kit.config import load_config
+from higpt_kit.features.context import Context
 from higpt_kit.features.vectors import NodeVectors, Vectors
-from higpt_kit.graph.context import Context
 from higpt_kit.graph.relations import Relation
 from higpt_kit.graph.store import Edges
 from higpt_kit.models.explain import explain
 from higpt_kit.models.graph_model import Calibration, GraphModel
-from higpt_kit.models.heads import INFER, JUDGE
-from higpt_kit.models.model import fuse
-from higpt_kit.models.scorer import Scorer, without_names
+from higpt_kit.models.graph_predictor import GraphPredictor
+from higpt_kit.models.llm.predictor import Ensemble
+from higpt_kit.models.statements import without_names
 from higpt_kit.models.thresholds import threshold
-from higpt_kit.tasks.questions import Questions
-from tests.helpers import TOPICS, random_graph
+from higpt_kit.tasks.judge import Judge
+from higpt_kit.tasks.rows import INFER, JUDGE
+from tests.helpers import TOPICS, questions, random_graph
 
 NODES = 600
 GENRES = 19
@@ -49,12 +51,24 @@ def scorer_of(graph, encoder):
     nodes = NodeVectors(graph.nodes, encoder)
     model = GraphModel(nodes.centred.shape[1], config.encoder).eval()
     calibration = Calibration().with_weights("judge", False, graph_scale=SCALE, graph_bias=BIAS)
-    return lambda shown: Scorer(model, calibration, Context(shown, config.sampler, 0), Vectors(shown, nodes, encoder))
+    heads = GraphPredictor(model, calibration)
+    return lambda shown: Scorer(heads, Context(shown, config.sampler, 0, vectors=Vectors(shown, nodes, encoder)))
+
+
+class Scorer(NamedTuple):
+    heads: GraphPredictor
+    context: Context
+
+    def scores(self, asked):
+        return self.heads.logits(self.context, asked)
+
+    def triples(self, source, relation, target, cutoff, output):
+        return self.heads.head_output(self.context, Edges.of(source, relation, target, cutoff), output)
 
 
 def yes(scorer, source, relation, target, raw=False):
     """With `raw`, as the heads alone would answer."""
-    asked = Questions.of("judge", source, relation=np.full(len(source), relation), target=target)
+    asked = questions("judge", source, relation=np.full(len(source), relation), target=target)
     logits = scorer.triples(source, asked.relation, target, asked.cutoff, JUDGE) if raw else scorer.scores(asked)[:, 0]
     return SCALE * logits + BIAS > 0
 
@@ -85,9 +99,9 @@ def test_a_relation_with_no_edges_holds_of_few_linked_pairs(graph, scorer_of, li
 
 def test_an_explanation_names_the_threshold(graph, scorer_of):
     scorer, edge = scorer_of(graph), of(graph, SIBLING)[:1]
-    asked = Questions.of("judge", edge.source, relation=np.array([NEW]), target=edge.target)
-    assert explain(scorer, asked, 1)["evidence"]["threshold"] < 0
-    assert "threshold" not in explain(scorer, replace(asked, target=np.array([GENRES + 1])), 1)["evidence"]
+    asked = questions("judge", edge.source, relation=np.array([NEW]), target=edge.target)
+    assert explain(*scorer, asked, 1)["evidence"]["threshold"] < 0
+    assert "threshold" not in explain(*scorer, replace(asked, target=np.array([GENRES + 1])), 1)["evidence"]
 
 
 def test_pairs_that_nothing_links_keep_their_answers(graph, scorer_of):
@@ -106,16 +120,16 @@ def test_an_inverse_may_share_pairs_if_the_table_or_examples_say_so(graph, score
 
 
 def test_a_relation_with_no_edges_takes_few_answers_from_the_others(graph, scorer_of, monkeypatch):
-    triples = Scorer.triples
+    head_output = GraphPredictor.head_output
 
-    def favouring_new(self, source, relation, target, cutoff, output):
-        return triples(self, source, relation, target, cutoff, output) + 10 * (relation == NEW)
+    def favouring_new(self, context, triples, output):
+        return head_output(self, context, triples, output) + 10 * (triples.relation == NEW)
 
-    monkeypatch.setattr(Scorer, "triples", favouring_new)
+    monkeypatch.setattr(GraphPredictor, "head_output", favouring_new)
     hidden = graph.edges[::7]
     scorer = scorer_of(without(graph, hidden))
     candidates = np.tile(np.arange(4), (len(hidden), 1))
-    asked = Questions.of("infer", hidden.source, target=hidden.target, candidates=candidates)
+    asked = questions("infer", hidden.source, target=hidden.target, candidates=candidates)
     raw = np.stack([scorer.triples(asked.source, each, asked.target, asked.cutoff, INFER) for each in candidates.T], 1)
     scores = scorer.scores(asked)
     assert (raw.argmax(axis=1) == NEW).mean() > 0.1
@@ -165,7 +179,7 @@ def test_scores_ignore_the_batch_and_the_order_of_the_edges(graph, scorer_of, ta
     rng = np.random.default_rng(0)
     pairs = graph.edges[rng.permutation(len(graph.edges))[:12]]
     about = {"relation": np.arange(12) % 4} if task == "judge" else {"candidates": np.tile(np.arange(4), (12, 1))}
-    asked = Questions.of(task, pairs.source, target=pairs.target, **about)
+    asked = questions(task, pairs.source, target=pairs.target, **about)
     together = scorer_of(graph).scores(asked)
     other = scorer_of(graph.with_edges(graph.edges[::-1]))
     alone = [other.scores(asked[[row]]) for row in reversed(range(12))]
@@ -175,7 +189,7 @@ def test_scores_ignore_the_batch_and_the_order_of_the_edges(graph, scorer_of, ta
 def test_the_llm_cannot_turn_a_no_of_the_heads_into_yes():
     heads = np.log([[0.4, 0.6], [0.6, 0.4], [0.6, 0.4]])
     llm = np.log([[0.99, 0.01], [0.99, 0.01], [0.01, 0.99]])
-    fused = np.exp(fuse("judge", heads, llm, 0.5))[:, 0]
+    fused = np.exp(Ensemble.combined(Judge(), heads, llm, 0.5))[:, 0]
     assert fused[0] == pytest.approx(0.4) and fused[1] > 0.9 and fused[2] < 0.5
 
 

@@ -4,12 +4,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from higpt_kit.tasks.consequence import consequence_questions
+from higpt_kit.tasks.classify import classify_questions
+from higpt_kit.tasks.consequence import Consequence
 from higpt_kit.tasks.hiding import Hider
-from higpt_kit.tasks.negatives import KINDS, corrupt, edge_like, judge_questions
+from higpt_kit.tasks.infer import infer_questions
+from higpt_kit.tasks.judge import judge_questions
+from higpt_kit.tasks.negatives import KINDS, corrupt, edge_like
 from higpt_kit.tasks.practice import FEW, NONE, Practice
-from higpt_kit.tasks.questions import Questions, classify_questions, infer_questions
-from tests.helpers import random_graph, triples
+from higpt_kit.tasks.questions import Sample
+from tests.helpers import questions, random_graph, triples
 
 seeds = st.integers(0, 10_000)
 
@@ -47,7 +50,9 @@ def test_no_distractor_is_true(seed):
 def test_a_consequence_is_set_against_its_own_reversal():
     graph = random_graph(0, implies=["{source} leads {target}."])
     edges = graph.edges[(graph.edges.source != graph.edges.target)]
-    asked = consequence_questions(graph, edges, np.ones(4, bool), 4, np.random.default_rng(0))
+    asked = Consequence().questions(
+        Sample(graph, edges, np.zeros(0), np.ones(4, bool), edges[:0], 4, np.random.default_rng(0))
+    )
     assert len(asked) > 20 and 0 not in asked.relation  # a symmetric relation has no false statement here
     for row in range(len(asked)):
         ends = f"node {asked.source[row]}", f"node {asked.target[row]}"
@@ -83,7 +88,7 @@ def test_practice_hides_what_it_asks_and_every_relation_in_turn(seed, timed):
     practice, hidden = Practice(graph, seed), set()
     for number in range(6):
         edges, labels = practice.edge_round(number, 50), practice.label_round(number, 50)
-        asked = edges.asked
+        asked = edges.edges
         assert not (
             edges.graph.holds(asked.source, asked.relation, asked.target)
             | edges.graph.holds(asked.target, asked.relation, asked.source)
@@ -92,7 +97,7 @@ def test_practice_hides_what_it_asks_and_every_relation_in_turn(seed, timed):
             edges.graph.edge_counts[edges.shown == FEW] <= 20
         ).all()
         assert not (asked.time < edges.horizon).any()
-        assert (labels.graph.label[labels.asked.source] == -1).all()
+        assert (labels.graph.label[labels.nodes] == -1).all()
         hidden |= set(np.flatnonzero(edges.shown == NONE))
     assert hidden == {0, 1, 2, 3}
 
@@ -106,12 +111,12 @@ def test_a_context_depends_on_its_own_question_alone(seed, timed, contexts):
         judge_questions(graph, edges, edges[:0]),
         infer_questions(graph, edges, np.ones(4, bool)),
         classify_questions(graph, np.flatnonzero(graph.label >= 0)),
-        Questions.of("rank", edges.source, relation=edges.relation, time=edges.time),
+        questions("rank", edges.source, relation=edges.relation, time=edges.time),
     ):
         for rows, shown, horizon in hider.stage(asked):
             ((_, alone, own_horizon),) = hider.stage(asked[rows[-1:]])
             assert triples(alone) == triples(shown) and (alone.label == shown.label).all() and own_horizon == horizon
-            if asked.task == "rank":
+            if asked.task.name == "rank":
                 assert not shown.completes(asked.source[rows[-1]], asked.relation[rows[-1]], 1).any()
 
 
@@ -119,11 +124,11 @@ def test_practice_shows_labels_when_only_edges_have_dates():
     graph = random_graph(0, nodes=200, edges=500, timed=True)
     graph = replace(graph, nodes=replace(graph.nodes, time=np.full(200, np.nan)))
     labels = Practice(graph, 0).label_round(0, 700)
-    assert labels.horizon == np.inf and len(labels.asked) > 20
+    assert labels.horizon == np.inf and len(labels.nodes) > 20
     assert (labels.graph.label >= 0).sum() > 0.7 * (graph.label >= 0).sum()
 
 
 def test_practice_asks_about_undated_relations_of_a_dated_graph():
     graph = random_graph(0, nodes=60, edges=500, timed=True)
     graph = graph.with_edges(replace(graph.edges, time=np.where(graph.edges.relation == 1, np.nan, graph.edges.time)))
-    assert set(Practice(graph, 0).edge_round(0, 100).asked.relation) == {0, 1, 2, 3}
+    assert set(Practice(graph, 0).edge_round(0, 100).edges.relation) == {0, 1, 2, 3}

@@ -1,7 +1,6 @@
 """The classic methods in the service of the main model."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,11 +9,13 @@ from scipy.sparse.csgraph import shortest_path
 from higpt_kit import HiGPT, InputError, load_graph
 from higpt_kit.classic.extra_features import ExtraFeatures
 from higpt_kit.config import SamplerSettings, load_config
-from higpt_kit.graph.context import Context
+from higpt_kit.features.context import Context
+from higpt_kit.features.vectors import NodeVectors
 from higpt_kit.graph.store import TRAIN
 from higpt_kit.models import ranking
+from higpt_kit.models.graph_predictor import pair_features
 from higpt_kit.pipeline.job import load_data
-from tests.helpers import random_graph, social, write_graph
+from tests.helpers import questions, random_graph, social, write_graph
 
 
 @pytest.fixture(scope="module")
@@ -44,19 +45,18 @@ def test_embeddings(train, priced, monkeypatch):
     run = train(f"graph={priced}", "embeddings=features,candidates", "xgcn.epochs=3", "xgcn.hidden=16", "holdout=none")
     model = HiGPT.from_pretrained(run, engine="graph")
     assert accuracy(run) < 0.6  # without the columns
-    vectors, users = model._predictor.nodes, model.graph.nodes.type == 1
-    without = replace(model._predictor.engines.extra_features, embeddings=None).node_vectors(
-        model.graph, model._predictor.engines.encoder
-    )
+    vectors, users = model._answerer.nodes, model.graph.nodes.type == 1
+    without = NodeVectors(model.graph.nodes, model._answerer.model.encoder)
     assert (np.abs(vectors.raw(users) - without.raw(users)).max(axis=1) > 0.01).all()
     np.testing.assert_allclose(vectors.raw(~users), without.raw(~users), atol=1e-5)
     monkeypatch.setattr(ranking, "SCORE_ALL", 0)
     monkeypatch.setattr(ranking, "_EACH", 3)
-    question = ranking.Questions.of(
+    question = questions(
         "rank", np.array([np.argmax(~users)]), relation=np.array([model.graph.relation_index["cites"]])
     )
     proposed = np.argsort(-np.where(users, -np.inf, vectors.linking @ vectors.linking[question.source[0]]))[:3]
-    assert set(proposed) <= set(ranking._shortlist(model._predictor.scorer, question)[0])
+    context = model._answerer.context
+    assert set(proposed) <= set(ranking._shortlist(context, context.cached(pair_features), question)[0])
 
 
 def test_aggregates_read_training_edges_alone(priced, encoder):

@@ -11,12 +11,12 @@ from transformers import AutoModelForCausalLM
 from higpt_kit.config import load_config
 from higpt_kit.errors import InputError
 from higpt_kit.graph.store import TRAIN
-from higpt_kit.models.model import Engines
 from higpt_kit.pipeline.job import load_data, prepare, resolved, start_accelerator
 from higpt_kit.pipeline.train import Training
 from higpt_kit.runs import workspace
+from higpt_kit.runs.loading import load_model
 from higpt_kit.runs.run_folder import Run
-from higpt_kit.tasks.questions import classify_questions
+from higpt_kit.tasks.classify import classify_questions
 from higpt_kit.training.batches import RelationBatches
 from higpt_kit.training.loop import Loop
 from tests.helpers import HELD_OUT, TOPICS, make_llm, same_weights, social, weights_of, write_graph
@@ -107,13 +107,13 @@ def test_a_reloaded_and_moved_run_equals_the_original(quick, tmp_path):
     training = Training(job, tmp_path / "here")
     original = training.graph_side()
     training.language_side(original)
-    training.finish(original)
+    training.finish(original, "")
     shutil.move(tmp_path / "here", tmp_path / "there")
     graph, vectors = job.data.split.view(TRAIN), training.sources[0].vectors
     asked, found = classify_questions(graph, np.flatnonzero(graph.label >= 0)), []
-    for engines in (original, Engines.load(Run.open(tmp_path / "there"))):
-        scorer = engines.scorer(graph.with_labels(np.arange(len(graph.nodes)) < 0), vectors)
-        found.append([raw := scorer.scores(asked), *engines.ask([engines.request(scorer, asked, raw)])])
+    for model in (original, load_model(Run.open(tmp_path / "there"))):
+        context = model.context(graph.with_labels(np.arange(len(graph.nodes)) < 0), vectors)
+        found.append([model.heads.logits(context, asked), model.llm.logits(model.llm.request(context, asked))])
     np.testing.assert_allclose(*found, atol=1e-3)
 
 

@@ -7,17 +7,12 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from higpt_kit.arrays import Array
-from higpt_kit.config import Config
 from higpt_kit.errors import LeakError
 from higpt_kit.evaluation.leakage import edges, paths, questions, wording
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.leakage.findings import Finding, Outcome
 from higpt_kit.evaluation.protocol import Line
 from higpt_kit.features.text_encoder import TextEncoder
-from higpt_kit.graph.context import Context
-from higpt_kit.graph.record import VALIDATION, Record, Recorder
-from higpt_kit.graph.store import VALID
-from higpt_kit.pipeline.job import Data
 from higpt_kit.tasks.questions import Questions
 
 
@@ -42,7 +37,7 @@ class Audit:
         """[questions]: false for those that a finding leaves out."""
         clean = questions.is_clean(consumed, asked)
         reworded = [consumed.graph.relation_index[each.subject] for each in self.findings if each.kind == "reworded"]
-        return clean & ~np.isin(asked.truth if asked.task == "infer" else asked.relation, reworded)
+        return clean if (own := asked.task.edges(asked)) is None else clean & ~np.isin(own.relation, reworded)
 
     def as_json(self) -> dict[str, Any]:
         listed = [{"name": finding.name} | asdict(finding) for finding in self.findings]
@@ -85,11 +80,3 @@ def audit(consumed: Consumed, encoder: TextEncoder, lines: list[Line], waive: Se
         sorted(found, key=lambda each: get_args(Outcome).index(each.outcome)),
         [name for name in waive if name not in used],
     )
-
-
-def planned_record(data: Data, config: Config) -> Record:
-    """The record of a run that consumed all that it will be given."""
-    recorder = Recorder()
-    for stage, graph in [*(("training", graph) for graph in data.training), (VALIDATION, data.patch.view(VALID))]:
-        Context(graph, config.sampler, config.seed, tap=recorder.tap(stage))
-    return recorder.finish()

@@ -54,12 +54,13 @@ def given_labels(consumed: Consumed, nodes: Array) -> dict[str, Array]:
 
 def is_clean(consumed: Consumed, questions: Questions) -> Array:
     """[questions]: false for those whose answer the graph gives away."""
-    if questions.task == "consequence":
+    task = questions.task
+    if not task.reads_graph:
         return np.ones(len(questions), bool)
-    if questions.task == "classify":
+    if (edges := task.edges(questions)) is None:
         given = given_labels(consumed, questions.source)
     else:
-        given = given_edges(consumed, questions.as_edges(), questions.task != "judge" or questions.answer == 0)
+        given = given_edges(consumed, edges, task.holds(questions))
     return ~np.logical_or.reduce(list(given.values()))
 
 
@@ -90,12 +91,11 @@ def answers_in_context(lines: list[Line]) -> Iterator[Finding]:
         kind = "example_asked" if line.name == "few_shot" else "answer_shown"
         for context in line.contexts:
             shown: dict[str, set[str]] = {}
-            for asked in (exam.questions for exam in line.exams):
-                if asked.task == "classify":
+            for asked in (each.questions for each in line.sets):
+                if (edges := asked.task.edges(asked)) is None:
                     for node in asked.source[context.label[asked.source] >= 0]:
                         shown.setdefault(context.nodes.key(node)[0], set()).add(f"node {context.nodes.ids[node]}")
                     continue
-                edges = asked.as_edges()
                 edges = edges[
                     context.holds(edges.source, edges.relation, edges.target)
                     | context.holds(edges.target, edges.relation, edges.source)

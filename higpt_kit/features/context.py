@@ -1,11 +1,15 @@
 """What a question may see: a graph, indexed, from which the answers are gone."""
 
+import weakref
+from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from higpt_kit.arrays import Array
 from higpt_kit.config import SamplerSettings
+from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.graph.record import Tap
 from higpt_kit.graph.sampler import Sampler
@@ -34,6 +38,7 @@ class Context:
         seed: int,
         horizon: float = np.inf,
         tap: Tap | None = None,
+        vectors: Vectors | None = None,
         host: Context | None = None,
     ) -> None:
         self.settings = settings
@@ -41,6 +46,8 @@ class Context:
         self.horizon = horizon
         self.tap = tap
         self.host = host
+        self._vectors = vectors
+        self._cache: dict[tuple, Any] = {}
         self._residents = len(host.graph.nodes) if host else None
         self.graph: Graph = graph
         self.past: Graph = graph
@@ -51,6 +58,20 @@ class Context:
             tap.table(graph)
             tap.edges(graph, self.past.edges, horizon)
             tap.labels(graph, np.flatnonzero(self.graph.label >= 0))
+
+    @property
+    def vectors(self) -> Vectors:
+        """The graph's text, encoded. A context that only writes prompts as text has none."""
+        assert self._vectors is not None
+        return self._vectors
+
+    def cached[Value](self, build: Callable[..., Value], *arguments: Hashable) -> Value:
+        """`build(context, *arguments)`, computed once for this context."""
+        key = build, *arguments
+        if key not in self._cache:
+            # A cycle would keep the context's large arrays until the next garbage collection.
+            self._cache[key] = build(weakref.proxy(self), *arguments)
+        return self._cache[key]
 
     @cached_property
     def adjacency(self) -> Adjacency:

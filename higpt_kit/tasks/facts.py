@@ -6,10 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from higpt_kit.arrays import Array, groups_of
-from higpt_kit.graph.context import label_times
-from higpt_kit.graph.store import TEST, VALID, Graph
+from higpt_kit.graph.store import Graph
 from higpt_kit.tasks.hiding import Hider
-from higpt_kit.tasks.questions import JUDGMENTS, Questions
+from higpt_kit.tasks.questions import Questions
 
 Basis = Literal["fact", "derived", "predicted", "guess", "none"]
 Step = dict[str, Any]  # an edge: its source, relation and target
@@ -17,35 +16,9 @@ Step = dict[str, Any]  # an edge: its source, relation and target
 
 @dataclass(frozen=True, eq=False)
 class Fact:
-    chances: Array  # [places]
+    holds: Array  # [places]: which candidates are true
     basis: Basis = "fact"
     paths: list[list[Step]] = field(default_factory=list)
-
-
-def known_answers(hider: Hider, asked: Questions) -> dict[int, Fact]:
-    """By position, for the questions that a visible label, edge or listed negative settles."""
-    if asked.task == "classify":
-        return _labels(hider.graph, asked)
-    if asked.task == "infer":
-        return _edges(hider, asked, asked.candidates)
-    if asked.task == "judge":
-        return _negatives(hider.graph, asked) | _edges(
-            hider, asked, np.pad(asked.relation[:, None], ((0, 0), (0, 1)), constant_values=-1)
-        )
-    return {}
-
-
-def _labels(graph: Graph, asked: Questions) -> dict[int, Fact]:
-    holds = asked.real & (asked.candidates == graph.label[asked.source, None])
-    holds[label_times(graph)[asked.source] >= asked.cutoff] = False
-    return {row: Fact(holds[row].astype(float)) for row in np.flatnonzero(holds.any(axis=1)).tolist()}
-
-
-def _negatives(graph: Graph, asked: Questions) -> dict[int, Fact]:
-    false = graph.negatives[~np.isin(graph.negatives.split, (VALID, TEST))]
-    listed = graph.with_edges(false).holds(asked.source, asked.relation, asked.target)
-    denial = Fact(np.array(JUDGMENTS) == "no")
-    return dict.fromkeys(np.flatnonzero(listed & np.isposinf(asked.cutoff)).tolist(), denial)
 
 
 def _inverses(graph: Graph) -> Array:
@@ -57,8 +30,8 @@ def _inverses(graph: Graph) -> Array:
     return declared
 
 
-def _edges(hider: Hider, asked: Questions, relations: Array) -> dict[int, Fact]:
-    """`relations` is [questions, places]. Where several hold, they share the probability."""
+def edge_facts(hider: Hider, asked: Questions, relations: Array) -> dict[int, Fact]:
+    """By position, for the questions where a visible edge has one of `relations`, which is [questions, places]."""
     graph = hider.graph
     question, edge = hider.between(asked.source, asked.target)
     early = ~(graph.edges.time[edge] >= asked.cutoff[question])
@@ -71,7 +44,7 @@ def _edges(hider: Hider, asked: Questions, relations: Array) -> dict[int, Fact]:
     facts = {}
     for row, own in groups_of(question):
         if (holds := stated[own].any(axis=0)).any():
-            facts[row] = Fact(holds / holds.sum())
+            facts[row] = Fact(holds)
         elif (holds := implied[own].any(axis=0)).any():
             used = edges[own[implied[own].any(axis=1)]]
             paths = [
@@ -84,7 +57,7 @@ def _edges(hider: Hider, asked: Questions, relations: Array) -> dict[int, Fact]:
                 ]
                 for source, relation, target in zip(used.source, used.relation, used.target, strict=True)
             ]
-            facts[row] = Fact(holds / holds.sum(), "derived", paths)
+            facts[row] = Fact(holds, "derived", paths)
     return facts
 
 

@@ -1,0 +1,1 @@
+"""Run folders: what they hold, writing one and opening one."""
