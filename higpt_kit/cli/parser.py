@@ -68,7 +68,7 @@ def _model_commands(higpt: Parser) -> None:
     asked.add_argument("--questions", metavar="FILE", help="JSON Lines, or - for standard input")
     asked.add_argument("--nodes", metavar="TYPE", help="classify every node of a type")
     sub.add("--candidates LABEL", "with --nodes, a label to choose from; repeat it", action="append")
-    sub.add_argument("--engine", choices=("graph", "llm", "full"), default="full", help="default: full")
+    sub.add_argument("--engine", default="full", help="graph, llm, full (the default), a control or your own predictor")
     sub.add("--blind", "hide each question's own answer, to audit a graph or measure a model")
     sub.add("--explain", "add what weighed most, and the prompt")
 

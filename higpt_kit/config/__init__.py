@@ -51,7 +51,7 @@ class EncoderSettings(Strict):
 
 
 class Schedule(Strict):
-    """A stage's length and pace. `epochs`, when set, replaces `steps`."""
+    """A stage's length and learning rate. `epochs`, when set, replaces `steps`."""
 
     steps: NonNegativeInt
     epochs: PositiveFloat | None = None
@@ -229,7 +229,8 @@ def _apply(document: Document, override: str) -> None:
     name, equals, text = override.partition("=")
     if not equals:
         raise InputError(f"argument {override!r} is no setting. Write settings as key=value, such as seed=1.")
-    place, key = f"argument {override!r}", tuple(name.split("."))
+    place = f"argument {override!r}"
+    key = tuple(name.split("."))
     section = document.data
     for depth, part in enumerate(key[:-1], 1):
         if not isinstance(section.get(part), dict):

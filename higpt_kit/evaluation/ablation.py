@@ -21,7 +21,8 @@ Change = Callable[[Graph], Graph]
 
 def shuffled_table(side: np.ndarray, seed: int) -> Change:
     """Each relation gets another's whole entry, name too: a test relation another test relation's, and so on."""
-    order, rng = np.arange(len(side)), generator(seed, "table")
+    order = np.arange(len(side))
+    rng = generator(seed, "table")
     for _, members in groups_of(side):
         cycle = rng.permutation(members)
         order[cycle] = np.roll(cycle, 1)
@@ -72,7 +73,8 @@ def shuffled_edges(seed: int) -> Change:
     """Each relation keeps its sources and its targets, paired at random."""
 
     def change(graph: Graph) -> Graph:
-        target, rng = graph.edges.target.copy(), generator(seed, "edges")
+        target = graph.edges.target.copy()
+        rng = generator(seed, "edges")
         for _, members in groups_of(graph.edges.relation * len(graph.nodes.types) + graph.nodes.type[target]):
             target[members] = rng.permutation(target[members])
         return graph.with_edges(replace(graph.edges, target=target))

@@ -15,7 +15,8 @@ def cost_plot(metric: str, listed: list[tuple[Row, dict[str, Row]]]) -> dict[str
     high = max(row["high"] for _, row in shown)
     low, high = low - 0.04 * (high - low) - 1e-3, high + 0.04 * (high - low) + 1e-3
     powers = np.log10([max(system["seconds"], 0.01) for system, _ in timed] or [1])
-    first, last = np.floor(powers.min() - 0.05), np.ceil(powers.max() + 0.05)
+    first = np.floor(powers.min() - 0.05)
+    last = np.ceil(powers.max() + 0.05)
     shown = [(system, row) for system, row in shown if row["value"] >= low]
     points = [
         {

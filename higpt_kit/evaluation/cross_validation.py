@@ -45,7 +45,8 @@ class _Folds:
             after[fold == number] = self.heads.logits(context, questions[fold == number])
         bootstrap = metrics.Bootstrap(np.arange(len(questions)), np.zeros(len(questions), int))
         (name, old), (_, new) = (next(iter(task.metrics(questions, own, False).items())) for own in (before, after))
-        was, now = bootstrap(old)[0], bootstrap(new)[0]
+        was = bootstrap(old)[0]
+        now = bootstrap(new)[0]
         return {
             "line": LINE,
             "task": task.name,

@@ -12,7 +12,11 @@ from higpt_kit.graph.store import SPLITS, Graph
 from higpt_kit.graph.text import words
 from higpt_kit.tasks.task import best_places
 
-_CLASSES, _MISTAKES, _EDGES, _POSITIONS, _MAPPED = 14, 4, 5, 8, 80
+_CLASSES = 14
+_MISTAKES = 4
+_EDGES = 5
+_POSITIONS = 8
+_MAPPED = 80
 
 
 def _title(predictions: Predictions) -> str:
@@ -36,7 +40,8 @@ def _confusion(graph: Graph, predictions: Predictions) -> dict[str, Any]:
 
 
 def _positions(graph: Graph, predictions: Predictions) -> dict[str, Any]:
-    rows, asked = np.array(list(predictions.position)), predictions.asked.questions
+    rows = np.array(list(predictions.position))
+    asked = predictions.asked.questions
     position = np.array(list(predictions.position.values()))
     width = position.max() // _POSITIONS + 1
     right = {
@@ -65,7 +70,8 @@ def _around(context: Graph, node: int, cutoff: float) -> dict[str, Any]:
 
 def _mistakes(graph: Graph, predictions: Predictions) -> list[dict[str, Any]]:
     """The wrong answers that the graph heads were surest of."""
-    asked, scores = predictions.asked.questions, predictions.outcomes["graph"]
+    asked = predictions.asked.questions
+    scores = predictions.outcomes["graph"]
     best = best_places(graph, asked, scores)
     wrong = np.flatnonzero(predictions.clean & (best != asked.answer))
     return [

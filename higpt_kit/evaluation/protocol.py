@@ -63,7 +63,8 @@ class Protocol:
     def asked(self) -> dict[int, Edges]:
         """For TRAIN, test edges of the training relations. For TEST, up to half of each test relation's edges."""
         graph, edges = self.graph, self.graph.edges
-        draw, proper = pair_draw(graph, edges, self.config.seed, 1), edges.source != edges.target
+        draw = pair_draw(graph, edges, self.config.seed, 1)
+        proper = edges.source != edges.target
 
         def count(rows: Array) -> Array:
             return np.bincount(edges.relation[rows], minlength=len(graph.relations))
@@ -151,7 +152,8 @@ class Protocol:
             lines.append(Line("zero_shot", [showing(np.zeros(0, int))], sets))
             sets = [each for each in sets if each.questions.task.reads_graph]
             lines.append(Line("zero_shot_edges", [showing(others)], sets))
-            rows, pool = np.flatnonzero(others), edges[others]
+            rows = np.flatnonzero(others)
+            pool = edges[others]
             places = [
                 rank_in_group(pool.relation, pair_draw(graph, pool, self.config.seed, 2, draw))
                 for draw in range(self.settings.draws)
@@ -165,7 +167,8 @@ class Protocol:
 
     def label_lines(self) -> list[Line]:
         """Labels that the run trained on get the seen line. New ones get the other three, as new relations do."""
-        graph, nodes = self.graph, np.flatnonzero((self.graph.label >= 0) & (self.graph.label_split == TEST))
+        graph = self.graph
+        nodes = np.flatnonzero((self.graph.label >= 0) & (self.graph.label_split == TEST))
         labelled = graph.with_labels(graph.label_split == TRAIN)
         nodes = nodes[np.argsort(uniform(self.config.seed, 1, graph.nodes.hashes[nodes]))]
         if not (sets := self._sets(TRAIN, graph.edges[:0], classifiable(graph, nodes)[: self.settings.questions])):

@@ -75,7 +75,8 @@ def _opposed(predictions: Predictions, system: str, bootstrap: Bootstrap) -> Arr
 
 
 def _measure(graph: Graph, predictions: Predictions, about: Row, rows: Array, main: bool, results: Results) -> None:
-    asked, sample = predictions.asked, about["questions"]
+    asked = predictions.asked
+    sample = about["questions"]
     headline = sample in ("headline", "llm")
     bootstrap = Bootstrap(rows, asked.group)
     by_relation = sample == "headline" and asked.questions.task.answer_kind != "label"

@@ -112,7 +112,8 @@ class Answerer:
         return Answerer(self.model, graph, self.nodes.extended(graph.nodes, self.model.encoder))
 
     def _group(self, group: list[Resolved], options: Options) -> Iterator[tuple[int, Row]]:
-        first, reader = group[0], self
+        first = group[0]
+        reader = self
         if labels := first.candidates.new_labels:
             reader = self._extended(replace(self.known, labels=(*self.known.labels, *labels)))
         if first.new_nodes and first.task.answer_kind == "label":

@@ -26,7 +26,8 @@ def states_of(reader: GraphReader, context: Context, written: Sequence[Written],
     if not written:
         return []
     sets = [nodes for each in written for nodes in each.sets]
-    sizes, marks = np.array([len(nodes) for nodes in sets]), [len(each.sets) for each in written]
+    sizes = np.array([len(nodes) for nodes in sets])
+    marks = [len(each.sets) for each in written]
     states = reader.states(context, np.concatenate(sets), np.repeat(np.repeat(cutoff, marks), sizes))
     return np.split(np.add.reduceat(states, np.cumsum(sizes) - sizes) / sizes[:, None], np.cumsum(marks)[:-1])
 

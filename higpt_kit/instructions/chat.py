@@ -10,7 +10,8 @@ from higpt_kit.instructions.prompt import STATE, VERDICT, Tokens
 from higpt_kit.instructions.templates import STATE_END, STATE_MARK, VERDICT_MARK
 from higpt_kit.pretrained import ModelRef, fetching
 
-_QUESTION, _ANSWER = "\ufdd3", "\ufdd4"
+_QUESTION = "\ufdd3"
+_ANSWER = "\ufdd4"
 _TODAY = datetime(2024, 7, 26)  # for templates that write the date, so that a prompt is the same on any day
 _CLOCK = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 MARKS = re.compile(f"({VERDICT_MARK}|{STATE_MARK}\\d+{STATE_END})")
@@ -43,7 +44,8 @@ class Chat:
             )
             self.head = self._special(head)
         else:
-            middle, ending = "\nAnswer: ", tokenizer.eos_token or "\n"
+            middle = "\nAnswer: "
+            ending = tokenizer.eos_token or "\n"
             self.head = (tokenizer.bos_token_id,) if tokenizer.bos_token_id in tokenizer.encode("") else ()
         self.end = (self._special(ending.strip() or ending) or self._special(tokenizer.eos_token or "\n"))[:1]
         # Text just before the answer is tokenised with it, then split off, as the two may merge.
@@ -64,12 +66,14 @@ class Chat:
         return tuple(self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False))
 
     def _answer(self, text: str) -> Tokens:
-        whole, lead = self.text(self.lead + text), len(self._lead_tokens)
+        whole = self.text(self.lead + text)
+        lead = len(self._lead_tokens)
         return (whole[lead:] if whole[:lead] == self._lead_tokens else self.text(text)) + self.end
 
     def prompt(self, text: str) -> tuple[Tokens, list[int]]:
         """The tokens, and for each state token the number in its mark."""
-        tokens, states = list(self.head), []
+        tokens = list(self.head)
+        states = []
         for index, part in enumerate(MARKS.split(text)):
             if index % 2 == 0:
                 tokens += self.text(part)

@@ -97,7 +97,8 @@ class Mixer:
 
     def _round(self, name: str, number: int, size: int) -> tuple[Round, list[Questions]]:
         """A practice round, with the questions of a task and of those that join its share."""
-        practice, task = self.practice, self.tasks[name]
+        practice = self.practice
+        task = self.tasks[name]
         round_ = (practice.label_round if task.answer_kind == "label" else practice.edge_round)(
             _FIRST_ROUND + number, size
         )

@@ -7,7 +7,8 @@ from functools import cached_property
 from higpt_kit.arrays import Array
 
 Tokens = tuple[int, ...]
-STATE, VERDICT = -1, -2  # in place of a token id: the next of the prompt's states, and the graph heads' answer
+STATE = -1
+VERDICT = -2  # in place of a token id: the next of the prompt's states, and the graph heads' answer
 
 
 @dataclass(frozen=True, eq=False)

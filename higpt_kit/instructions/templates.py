@@ -13,7 +13,9 @@ from higpt_kit.files import read_text
 from higpt_kit.tasks.task import Task
 
 # Noncharacters, which Unicode sets aside for internal use, mark where graph tokens go.
-VERDICT_MARK, STATE_MARK, STATE_END = "\ufdd0", "\ufdd1", "\ufdd2"
+VERDICT_MARK = "\ufdd0"
+STATE_MARK = "\ufdd1"
+STATE_END = "\ufdd2"
 _UNMARK = str.maketrans(dict.fromkeys(map(chr, range(0xFDD0, 0xFDE0))))
 
 

@@ -20,7 +20,8 @@ _TEACHER_TOKENS = 64
 
 def load_teacher(name: str, device: torch.device, dtype: torch.dtype) -> Teacher:
     ref = resolve("adapt.teacher", name)
-    model, chat = load_causal_lm(ref, dtype, "adapt.teacher").to(device), Chat(load_tokenizer(ref))
+    model = load_causal_lm(ref, dtype, "adapt.teacher").to(device)
+    chat = Chat(load_tokenizer(ref))
 
     def teach(text: str) -> str:
         tokens = torch.tensor([chat.prompt(text)[0]], device=device)
@@ -55,7 +56,8 @@ def with_thoughts(
     row: dict[str, Any], context: Context, question: Questions, templates: Templates, teacher: Teacher | None
 ) -> Iterator[dict[str, Any]]:
     """One more row a style. The reasoning is written from the graph's evidence, or by the teacher from the same."""
-    answer, facts = row["candidates"][row["answer"]], evidence_of(context, question)
+    answer = row["candidates"][row["answer"]]
+    facts = evidence_of(context, question)
     graph = context.graph
     edges = question.task.edges(question)
     knowledge = graph.nodes.words(question.source[0]) if edges is None else graph.relations[edges.relation[0]].text

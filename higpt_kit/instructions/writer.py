@@ -51,7 +51,9 @@ def node_values(graph: Graph, node: int, mark: int | None) -> dict[str, Any]:
 
 class Writer:
     def __init__(self, templates: Templates, settings: LLMSettings, chat: Chat | None) -> None:
-        self.templates, self.settings, self.chat = templates, settings, chat
+        self.templates = templates
+        self.settings = settings
+        self.chat = chat
 
     def write(
         self,
@@ -138,7 +140,8 @@ def neighbour_words(graph: Graph, node: int) -> str:
 
 def _distinct(texts: list[str]) -> list[str]:
     """Number the repeats, as two candidates with the same words could not be told apart."""
-    seen, result = dict.fromkeys(texts, 0), []
+    seen = dict.fromkeys(texts, 0)
+    result = []
     for text in texts:
         seen[text] += 1
         result.append(text if seen[text] == 1 else f"{text} {seen[text]}")
@@ -147,7 +150,8 @@ def _distinct(texts: list[str]) -> list[str]:
 
 def _groups(context: Context, nodes: Array, cutoff: Array) -> dict[int, Groups]:
     owner, entry = context.sampler.neighbours(nodes, cutoff)
-    edge_type, other = context.sampler.adjacency.edge_type[entry], context.sampler.adjacency.other[entry]
+    edge_type = context.sampler.adjacency.edge_type[entry]
+    other = context.sampler.adjacency.other[entry]
     return {
         index: [(each, other[rows][edge_type[rows] == each]) for each in dict.fromkeys(edge_type[rows].tolist())]
         for index, rows in groups_of(owner)

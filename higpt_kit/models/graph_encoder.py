@@ -43,7 +43,8 @@ class GraphEncoder(nn.Module):
 
     def __init__(self, text_width: int, settings: EncoderSettings) -> None:
         super().__init__()
-        hidden, self.gain = settings.hidden, text_width**0.5  # unit vectors have small entries
+        hidden = settings.hidden
+        self.gain = text_width**0.5  # unit vectors have small entries
         self.text, self.kind, self.label = (nn.Linear(text_width, hidden, bias=False) for _ in range(3))
         self.lookup = settings.weights_from == "lookup"
         self.blank = nn.Parameter(torch.zeros(hidden))
@@ -68,7 +69,8 @@ class GraphEncoder(nn.Module):
         nodes = vectors.nodes
         x, descriptions = tensor(nodes.raw(around.nodes), self), tensor(self.codes(vectors), self)
         if fresh is not None:
-            at, descriptions = tensor(find(fresh.nodes, around.nodes), self), fresh.descriptions
+            at = tensor(find(fresh.nodes, around.nodes), self)
+            descriptions = fresh.descriptions
             x = torch.where(at[:, None] >= 0, fresh.texts[at], x)
         x = self.text(x)
         if masked is not None:

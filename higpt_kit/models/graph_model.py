@@ -18,7 +18,8 @@ from higpt_kit.yamlfile import Strict
 class GraphModel(nn.Module):
     def __init__(self, text_width: int, settings: EncoderSettings) -> None:
         super().__init__()
-        self.node_head, self.pair_head = NodeEvidenceHead(), PairEvidenceHead()
+        self.node_head = NodeEvidenceHead()
+        self.pair_head = PairEvidenceHead()
         encoder = load_extension("encoder.module", settings.module, GraphEncoder) if settings.module else GraphEncoder
         self.encoder = encoder(text_width, settings)
         self.node_correction = NodeCorrection(text_width, settings.hidden)

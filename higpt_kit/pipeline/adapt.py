@@ -56,7 +56,10 @@ def _given(path: Path) -> list[tuple[str, Any]]:
 
 def read_examples(path: Path, graph: Graph) -> Additions:
     """An example is an edge, or a question with its `answer`."""
-    resolver, edges, labels, given = Resolver(graph, load_tasks()), [], [], _given(path)
+    resolver = Resolver(graph, load_tasks())
+    edges = []
+    labels = []
+    given = _given(path)
     if not 0 < len(given) <= MAX_EXAMPLES:
         raise InputError(
             f"{path} has {len(given):,} examples. Give from 1 to {MAX_EXAMPLES:,}; with more, train with start_from."
@@ -77,7 +80,8 @@ def read_examples(path: Path, graph: Graph) -> Additions:
             if max(nodes) >= len(graph.nodes):
                 raise InputError("an example must be about nodes of the graph. Add the node there.")
             if "node" in example:
-                labels.append((graph.nodes.key(asked.source), str(answer)))
+                label = (*graph.labels, *asked.candidates.new_labels)[asked.candidates.indices[0]]
+                labels.append((graph.nodes.key(asked.source), label.name))
             elif graph.fits(*map(np.array, (asked.source, asked.relation, asked.target))):
                 edges.append(
                     (graph.nodes.key(asked.source), graph.relations[asked.relation].name, graph.nodes.key(asked.target))
@@ -99,8 +103,11 @@ def adapt(run: Run, graph: Graph, examples: Path, out: Path) -> list[dict[str, A
     """
     added = read_examples(examples, graph)
     evaluation = Evaluation(run, added.join(graph), out)
-    graph, model, recorder = evaluation.protocol.graph, evaluation.model, Recorder()
-    edges, nodes = added.edges_in(graph), np.array([graph.nodes.find(*key) for key, _ in added.labels], dtype=np.int64)
+    graph = evaluation.protocol.graph
+    model = evaluation.model
+    recorder = Recorder()
+    edges = added.edges_in(graph)
+    nodes = np.array([graph.nodes.find(*key) for key, _ in added.labels], dtype=np.int64)
     vectors = model.vectors(graph)
     if not run.config.adapt.steps:  # then the LLM is as it was, and follows the graph heads
         model = model.asking_llm(0)

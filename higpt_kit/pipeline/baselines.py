@@ -43,7 +43,8 @@ def _constant(problem: Problem) -> Outcome:
 
 
 def _report(problem: Problem, outcomes: list[Outcome], settings: BaselineSettings) -> dict[str, Any]:
-    graph, sizes = problem.graph, dict(zip(SPLITS, map(len, problem.asked), strict=True))
+    graph = problem.graph
+    sizes = dict(zip(SPLITS, map(len, problem.asked), strict=True))
     about = {"line": "seen", "task": "classify" if problem.classes else "regress", "split": problem.split}
     rows = [
         about | {"system": each.system, "metric": name} | measured(metric, sizes["test"])
@@ -68,7 +69,8 @@ def _report(problem: Problem, outcomes: list[Outcome], settings: BaselineSetting
 
 
 def _save(folder: Path, problem: Problem, report: dict[str, Any]) -> None:
-    nodes, (columns, listed) = np.flatnonzero(problem.part != UNSET), standings(report)
+    nodes = np.flatnonzero(problem.part != UNSET)
+    (columns, listed) = standings(report)
     kinds, ids = zip(*map(problem.graph.nodes.key, nodes.tolist()), strict=True)
     page = render(
         "baselines.html.jinja", report=report, columns=columns, listed=listed, plot=cost_plot(columns[0], listed)
@@ -89,7 +91,8 @@ def compare(
     predictions: Sequence[Path],
     out: Path | None,
 ) -> dict[str, Any]:
-    names, ours = chosen_models(settings), None
+    names = chosen_models(settings)
+    ours = None
     if out:
         require_new(out)
     if run:

@@ -121,7 +121,8 @@ class Evaluation:
         began = time.monotonic()
         found = self.check()
         found.require_clean()
-        checked, split = time.monotonic(), self.protocol.split
+        checked = time.monotonic()
+        split = self.protocol.split
         if self.only is not None and not self.protocol.lines:
             why = (
                 "it chose this run's checkpoints"

@@ -80,7 +80,8 @@ class Data:
 
 
 def load_data(config: Config) -> Data:
-    graph, holdout = load_graph(config.graph, config.relations), config.holdout
+    graph = load_graph(config.graph, config.relations)
+    holdout = config.holdout
     if config.start_from:
         earlier = Run.open(config.start_from).manifest
         graph = earlier.additions.join(graph)
@@ -167,7 +168,8 @@ class Job:
     @cached_property
     def language(self) -> Language:
         config, device = self.config, self.accelerator.device
-        templates, dtype = templates_of(config), best_dtype(config.precision, device)
+        templates = templates_of(config)
+        dtype = best_dtype(config.precision, device)
         set_seed(config.seed)
         if self.earlier:
             loaded = load_language(self.earlier, device, dtype, trainable=True)
@@ -176,7 +178,8 @@ class Job:
             lm = load_causal_lm(self.llm, dtype).to(device)
             require_usable(lm, self.llm.name)
             lm = add_lora(lm, config.lora)
-            model, chat = GraphLLM(lm, config.encoder.hidden), Chat(load_tokenizer(self.llm))
+            model = GraphLLM(lm, config.encoder.hidden)
+            chat = Chat(load_tokenizer(self.llm))
         if not is_sharded(self.accelerator):  # ZeRO-3 fetches a weight only when its own module is called
             fuse_lora(model.lm)
         if config.llm.gradient_checkpointing:

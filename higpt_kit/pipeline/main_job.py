@@ -34,8 +34,10 @@ def check_split(config: Config, data: Data, encoder: TextEncoder | None = None) 
 def train_and_evaluate(config: Config) -> tuple[Path, dict[str, Any]] | None:
     """The run folder and its report; None in every process but the main one."""
     config = resolved(config)
-    data, accelerator = load_data(config), start_accelerator(config)
-    fingerprint, main = data.fingerprint(), accelerator.is_main_process
+    data = load_data(config)
+    accelerator = start_accelerator(config)
+    fingerprint = data.fingerprint()
+    main = accelerator.is_main_process
     folder = workspace.choose_folder(config, data.split.graph.name, fingerprint) if main else Path()
     folder, trained = broadcast_object_list([folder, main and workspace.awaits_evaluation(folder, config, fingerprint)])
     job = None if trained else _prepare(config, data, accelerator)

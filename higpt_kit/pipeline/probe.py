@@ -33,7 +33,8 @@ def _probed(asked: QuestionSet) -> bool:
 
 def _choose(graph: Graph, encoder: TextEncoder) -> dict[str, str]:
     """The most frequent relation but one, and of the rest the one whose description is nearest another's."""
-    family, texts = families(graph), encoder.encode([relation.text for relation in graph.relations])
+    family = families(graph)
+    texts = encoder.encode([relation.text for relation in graph.relations])
     order = [
         int(index)
         for index in np.argsort(-graph.edge_counts, kind="stable")
@@ -57,11 +58,13 @@ def probe(config: Config, path: Path) -> dict[str, Any]:
         previous = {(row["setting"], row["task"], row["negatives"]): row["value"] for row in before["rows"]}
     except ValueError, KeyError, TypeError:
         raise InputError(f"{path} is not the result of a probe. Choose another file.") from None
-    graph, encoder = validating(load_data(config).split), encoder_for(config)
+    graph = validating(load_data(config).split)
+    encoder = encoder_for(config)
     chosen = _choose(graph, encoder) | {
         kind: name for kind, name in before["held_out"].items() if name in graph.relation_index
     }
-    family, rows = families(graph), []
+    family = families(graph)
+    rows = []
     for kind, name in {"seen": "", **chosen}.items():
         kin = [
             other

@@ -30,11 +30,13 @@ class RunBaseline:
         self.run = Run.open(run)
         self.evaluation = evaluation = Evaluation(self.run, graph_for(self.run, graph, None), self.run.folder)
         evaluation.audit().require_clean()
-        self.encoder, whole = evaluation.model.encoder, evaluation.protocol.graph
+        self.encoder = evaluation.model.encoder
+        whole = evaluation.protocol.graph
         lines = [line for line in evaluation.protocol.label_lines() if line.name in ("seen", "zero_shot_edges")]
         if not lines:
             raise InputError(f"{whole.name} has no test labels under this run's split. Label more nodes.")
-        line, asked = lines[0], lines[0].sets[0].questions
+        line = lines[0]
+        asked = lines[0].sets[0].questions
         problem = pose(whole.with_edges(line.contexts[0].edges), settings.model_copy(update={"task": "classification"}))
         asked = asked[is_clean(evaluation.consumed, asked) & (problem.part[asked.source] == TEST)]
         asked = asked[np.argsort(asked.source)]

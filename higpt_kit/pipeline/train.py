@@ -45,8 +45,11 @@ from higpt_kit.training.text_stage import text_stage
 
 class Training:
     def __init__(self, job: Job, folder: Path) -> None:
-        self.job, self.config, self.folder = job, job.config, folder
-        self.recorder, self.loop = Recorder(), Loop(job.accelerator, job.config, folder / workspace.WORK)
+        self.job = job
+        self.config = job.config
+        self.folder = folder
+        self.recorder = Recorder()
+        self.loop = Loop(job.accelerator, job.config, folder / workspace.WORK)
         self.cost: dict[str, float] = {}
         self.notes = list(job.data.split.notes)
         if (patch := job.data.patch.graph) is not job.data.split.graph:
@@ -63,20 +66,23 @@ class Training:
         graph = data.split.view(TRAIN) if config.embeddings else data.training[0]
         if config.embeddings or config.columns == "aggregated":
             named = graph if graph.nodes is data.patch.graph.nodes else replace(graph, name=f"{graph.name} (whole)")
-            self.recorder.tap("hints").edges(named, graph.edges)
+            self.recorder.tap("features").edges(named, graph.edges)
         with self._timed("embed", "Training xGCN") if config.embeddings else nullcontext():
             stored = trained_embeddings(graph, config) if config.embeddings else None
         return ExtraFeatures(config, self.trained, stored and broadcast_object_list([stored])[0])
 
     @property
     def trained(self) -> tuple[str, ...]:
-        data, earlier = self.job.data, self.job.earlier.manifest.trained if self.job.earlier else ()
+        data = self.job.data
+        earlier = self.job.earlier.manifest.trained if self.job.earlier else ()
         return tuple(
             sorted({*data.shaping, *earlier, *(name for graph in data.training for name in graph.relation_index)})
         )
 
     def _read(self, encoder: TextEncoder) -> None:
-        self.encoder, data, seed = encoder, self.job.data, self.config.seed
+        self.encoder = encoder
+        data = self.job.data
+        seed = self.config.seed
         with self.job.accelerator.local_main_process_first():  # so that the others find it all in the cache
             self.sources = [
                 Source(graph, Vectors(graph, self.extra_features.node_vectors(graph, encoder), encoder), seed)
@@ -88,7 +94,8 @@ class Training:
         self.text_width = self.validation.vectors.relations.shape[1]
 
     def _train_text(self, model: GraphModel) -> None:
-        accelerator, folder = self.job.accelerator, self.loop.folder / run_folder.TEXT_ENCODER
+        accelerator = self.job.accelerator
+        folder = self.loop.folder / run_folder.TEXT_ENCODER
         learner = TextEncoder(self.encoder.ref, self.encoder.device, torch.float32)
         practice = practice_episodes(self.sources, self.config, self.recorder.tap("text"))
         self.loop.fit(text_stage(model, self.text_width, learner, practice, self.config))
@@ -130,7 +137,9 @@ class Training:
 
     def language_side(self, model: Model) -> None:
         """Stages 2 and 3."""
-        config, language, main = self.config, self.job.language, self.sources[0]
+        config = self.config
+        language = self.job.language
+        main = self.sources[0]
         with self._timed("align", "Stage 2: alignment"):
             adapter = [value for value in language.model.lm.parameters() if value.requires_grad]
             for value in adapter:
@@ -140,11 +149,13 @@ class Training:
             for value in adapter:
                 value.requires_grad_(True)
         with self._timed("tune", "Stage 3: instruction tuning"):
-            accelerator, examples = self.job.accelerator, self._instructions(model, self.recorder.tap("tune"))
+            accelerator = self.job.accelerator
+            examples = self._instructions(model, self.recorder.tap("tune"))
             stage = tune_stage(
                 language, examples, config, config.tune, accelerator.process_index, accelerator.num_processes
             )
-            weights, seen = self.loop.fit(stage), stage.steps * config.tune.batch_size * config.tune.accumulation
+            weights = self.loop.fit(stage)
+            seen = stage.steps * config.tune.batch_size * config.tune.accumulation
         if is_sharded(accelerator) and accelerator.is_main_process and weights:
             del stage, language, adapter
             self.job.reload_language(weights)

@@ -43,13 +43,17 @@ class Additions(Strict):
             Relation.named(name, entry) for name, entry in self.relations.items() if name not in graph.relation_index
         ]
         graph = replace(graph, relations=(*graph.relations, *new))
-        examples, edges = self.edges_in(graph), graph.edges
+        examples = self.edges_in(graph)
+        edges = graph.edges
         known = graph.holds(examples.source, examples.relation, examples.target)
-        labels, label, split = list(graph.labels), graph.label.copy(), graph.label_split.copy()
+        labels = list(graph.labels)
+        label = graph.label.copy()
+        split = graph.label_split.copy()
         for (kind, name), text in self.labels:
             if (node := graph.nodes.find(kind, name)) >= 0:
                 if (kind, text) not in [(each.type, each.name) for each in labels]:
                     labels.append(Label(kind, text, words(text)))
-                label[node], split[node] = [(each.type, each.name) for each in labels].index((kind, text)), TRAIN
+                label[node] = [(each.type, each.name) for each in labels].index((kind, text))
+                split[node] = TRAIN
         edges = merge_repeats(graph, edges + replace(examples, weight=np.where(known, 0, examples.weight)))
         return replace(graph, edges=edges, labels=tuple(labels), label=label, label_split=split)

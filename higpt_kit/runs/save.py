@@ -46,7 +46,8 @@ def save_language(folder: Path, language: Language) -> None:
 def derived_run(run: Run, out: Path, added: Additions) -> Iterator[Path]:
     """A copy of a run with additions and without its reports. A relation with examples is no longer held out."""
     require_new(out)
-    old, shown = run.manifest, {name for _, name, _ in added.edges}
+    old = run.manifest
+    shown = {name for _, name, _ in added.edges}
     held_out = old.held_out.among({*old.held_out.valid, *old.held_out.test} - shown)
     manifest = old.model_copy(
         update={

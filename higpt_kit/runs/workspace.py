@@ -58,7 +58,8 @@ def _obstacle(folder: Path, config: Config, fingerprint: str) -> str | None:
         return None
     if not folder.is_dir():
         return "is a file. Choose another output_dir."
-    finished, begun = (folder / run_folder.MANIFEST).exists(), folder / WORK / "identity.json"
+    finished = (folder / run_folder.MANIFEST).exists()
+    begun = folder / WORK / "identity.json"
     if not finished and not (folder / WORK).exists():
         ours = {*run_folder.CONTENTS, *run_folder.EVALUATION}
         clash = next((path.name for path in folder.iterdir() if path.name in ours), None)
@@ -67,7 +68,8 @@ def _obstacle(folder: Path, config: Config, fingerprint: str) -> str | None:
         return None
     if finished:
         return "holds a finished run. Choose another output_dir, or replace it with overwrite=true."
-    before, now = json.loads(read_text(begun)) if begun.exists() else {}, identity(config, fingerprint)
+    before = json.loads(read_text(begun)) if begun.exists() else {}
+    now = identity(config, fingerprint)
     # A stage that diverged is retried with other settings, and the earlier stages are kept.
     if changed := [name for name in _changed(before, now) if name not in _retried(folder)]:
         return (
@@ -108,8 +110,10 @@ def claimed(folder: Path, config: Config, fingerprint: str, trained: bool) -> It
 
 def begin(folder: Path, config: Config, fingerprint: str) -> None:
     """Keep the checkpoints if they are this run's."""
-    path, now = folder / WORK / "identity.json", identity(config, fingerprint)
-    changed, retried = _changed(json.loads(read_text(path)), now) if path.exists() else ["all"], _retried(folder)
+    path = folder / WORK / "identity.json"
+    now = identity(config, fingerprint)
+    changed = _changed(json.loads(read_text(path)), now) if path.exists() else ["all"]
+    retried = _retried(folder)
     if set(changed) - set(retried):
         remove(folder / WORK)
     for stage in retried if changed else ():

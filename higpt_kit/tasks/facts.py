@@ -35,8 +35,10 @@ def edge_facts(hider: Hider, asked: Questions, relations: Array) -> dict[int, Fa
     graph = hider.graph
     question, edge = hider.between(asked.source, asked.target)
     early = ~(graph.edges.time[edge] >= asked.cutoff[question])
-    question, edges = question[early], graph.edges[edge[early]]
-    wanted, either_way = relations[question], graph.symmetric[edges.relation]
+    question = question[early]
+    edges = graph.edges[edge[early]]
+    wanted = relations[question]
+    either_way = graph.symmetric[edges.relation]
     forwards = (edges.source == asked.source[question]) | either_way
     backwards = (edges.target == asked.source[question]) | either_way
     stated = forwards[:, None] & (wanted == edges.relation[:, None])

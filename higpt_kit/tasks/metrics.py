@@ -89,7 +89,8 @@ def macro_f1(predicted: Array, truth: Array) -> Metric:
 
 
 def r2(predicted: Array, truth: Array) -> Metric:
-    error, centred = (predicted - truth) ** 2, truth - truth.mean()
+    error = (predicted - truth) ** 2
+    centred = truth - truth.mean()
 
     def metric(rows: Array, weights: Array) -> Array:
         spread = weights @ centred[rows] ** 2 - (weights @ centred[rows]) ** 2 / weights.sum(axis=1)
@@ -106,7 +107,8 @@ class Bootstrap:
 
     def __init__(self, rows: Array, group: Array) -> None:
         rng = np.random.default_rng(0)
-        self.size, self.groups = len(rows), {key: rows[members] for key, members in groups_of(group[rows])}
+        self.size = len(rows)
+        self.groups = {key: rows[members] for key, members in groups_of(group[rows])}
         # Exponential weights (the Bayesian bootstrap) never leave a group without positives.
         self.weights = [
             np.vstack([np.ones(len(part)), rng.exponential(size=(RESAMPLES, len(part)))])
@@ -128,7 +130,8 @@ class Bootstrap:
 
 
 def interval(samples: Array) -> dict[str, float]:
-    value, (low, high) = samples[0], np.quantile(samples[1:], [0.025, 0.975])
+    value = samples[0]
+    (low, high) = np.quantile(samples[1:], [0.025, 0.975])
     return {
         "value": round(float(value), 4),
         "low": round(float(min(low, value)), 4),

@@ -27,7 +27,8 @@ def edge_like(graph: Graph, relation: Array, rng: np.random.Generator) -> tuple[
     """For each relation, the source and target of a random edge of it; a symmetric one is turned either way."""
     order, counts = graph.by_relation, graph.edge_counts
     edge = order[(np.cumsum(counts) - counts)[relation] + rng.integers(counts[relation])]
-    source, target = graph.edges.source[edge], graph.edges.target[edge]
+    source = graph.edges.source[edge]
+    target = graph.edges.target[edge]
     turn = graph.symmetric[relation] & (rng.random(relation.shape) < 0.5)
     return np.where(turn, target, source), np.where(turn, source, target)
 
@@ -57,7 +58,9 @@ def corrupt(
     else:
         pairs = pairs or edges
         other = rng.integers(max(len(pairs), 1), size=source.shape)
-        source, target, time = pairs.source[other], pairs.target[other], pairs.time[other]
+        source = pairs.source[other]
+        target = pairs.target[other]
+        time = pairs.time[other]
         allowed = ~known.holds(target, relation, source)
     good = allowed & is_false(known, source, relation, target)
     first = np.arange(len(edges)), good.argmax(axis=1)

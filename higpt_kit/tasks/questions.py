@@ -148,7 +148,9 @@ def label_cutoffs(graph: Graph, nodes: Array) -> Array:
 
 def distractors(known: Graph, edges: Edges, pool: Array) -> Array:
     """[edges, relations]: the relations of the pool that fit the two node types and are not true of the pair."""
-    source, every, target = edges.source[:, None], np.arange(len(known.relations)), edges.target[:, None]
+    source = edges.source[:, None]
+    every = np.arange(len(known.relations))
+    target = edges.target[:, None]
     return (
         pool
         & known.fits(source, every, target)

@@ -42,11 +42,14 @@ class RankingSet(QuestionSet):
         """[questions, 4]: the answer's best and worst filtered rank; and of the given end's held-out answers that the
         context does not show, how many are among the `TOP` best nodes, and how many there are.
         """
-        questions, known = self.questions[rows], self.known
+        questions = self.questions[rows]
+        known = self.known
         given, side = questions.given_and_side
         found: dict[str, Array] = {}
         for row, own in enumerate(zip(*scores.values(), strict=True)):
-            node, relation, answer = given[row], questions.relation[row], questions.answer[row]
+            node = given[row]
+            relation = questions.relation[row]
+            answer = questions.answer[row]
             rivals = known.end_types[side[row], relation][known.nodes.type] & ~known.completes(
                 node, relation, side[row]
             )

@@ -8,7 +8,8 @@ from higpt_kit.arrays import Array
 class RelationBatches:
     def __init__(self, relation: Array) -> None:
         _, own, self.counts = np.unique(relation, return_inverse=True, return_counts=True)
-        self.order, self.starts = np.argsort(own, kind="stable"), np.cumsum(self.counts) - self.counts
+        self.order = np.argsort(own, kind="stable")
+        self.starts = np.cumsum(self.counts) - self.counts
         weights = self.counts[own] ** -0.5
         self.weights = (weights / weights.mean()).astype(np.float32)  # each row's: 1/√frequency
 

@@ -61,7 +61,8 @@ def calibrate_graph(model: GraphModel, validation: Episodes, familiar: frozenset
 def _fit_task(
     task: Task, rows: PairRows, base: Tensor, correction: Tensor, known: Array, model: GraphModel
 ) -> dict[bool, dict[str, float]]:
-    weights, seen = RelationBatches(rows.relation[:, 0]).weights, known[:, 0]
+    weights = RelationBatches(rows.relation[:, 0]).weights
+    seen = known[:, 0]
     relations = len(set(rows.relation[~seen, 0]))
     penalty = {True: _PENALTY, False: _PENALTY + _RELATION_PENALTY * (~seen).sum() / max(relations, 1)}
 
@@ -75,9 +76,11 @@ def _fit_task(
     _, *gates = min(
         (loss(gated(a, b), every) + penalty[True] * a + penalty[False] * b, a, b) for a, b in product(_GATES, _GATES)
     )
-    scores, fitted = gated(*gates), {}
+    scores = gated(*gates)
+    fitted = {}
     for side, gate in zip((True, False), gates, strict=True):
-        fitted[side], own = {"correction": gate}, seen == side
+        fitted[side] = {"correction": gate}
+        own = seen == side
         if task.judges and own.any():
             fitted[side] |= _fit_judging(scores, rows, tensor(weights * own, model), penalty[side])
         elif (

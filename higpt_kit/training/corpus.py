@@ -57,7 +57,7 @@ def practice_episodes(sources: list[Source], config: Config, tap: Tap) -> Episod
         graph = source.graph
         maker = EpisodeMaker(graph, graph.negatives, source.vectors, config.encoder.layers)
         size = min(_LABELS_A_ROUND // max(len(graph.labels), 1), config.evidence.edges)
-        for number in track(range(config.evidence.episodes), f"Gathering evidence on {graph.name}"):
+        for number in track(range(config.evidence.episodes), f"Computing features on {graph.name}"):
             seed = config.seed + number
             episodes.add(maker, source.practice.edge_round(number, config.evidence.edges), config, seed, tap)
             if graph.labels and number < _LABEL_ROUNDS:
@@ -67,8 +67,11 @@ def practice_episodes(sources: list[Source], config: Config, tap: Tap) -> Episod
 
 def validation_rounds(graph: Graph, new: Array, seed: int) -> tuple[list[Round], Round]:
     """Rounds on the validation view, whose `new` relations are shown not at all, then barely, then whole."""
-    edges, rng, hider = graph.edges, generator(seed, "validation"), Hider(graph)
-    order, is_new = rank_in_group(edges.relation, rng.random(len(edges))), new[edges.relation]
+    edges = graph.edges
+    rng = generator(seed, "validation")
+    hider = Hider(graph)
+    order = rank_in_group(edges.relation, rng.random(len(edges)))
+    is_new = new[edges.relation]
     askable = edges.split == VALID
     if not graph.timed:
         askable = np.where(is_new, 2 * order < graph.edge_counts[edges.relation], askable)
@@ -91,7 +94,8 @@ def validation_rounds(graph: Graph, new: Array, seed: int) -> tuple[list[Round],
 
 
 def validation_episodes(source: Source, new: Array, config: Config, tap: Tap) -> Episodes:
-    graph, episodes = source.graph, Episodes()
+    graph = source.graph
+    episodes = Episodes()
     maker = EpisodeMaker(graph, graph.negatives[graph.negatives.split == VALID], source.vectors, config.encoder.layers)
     rounds, labels = validation_rounds(graph, new, config.seed)
     for round_ in (*rounds, labels):

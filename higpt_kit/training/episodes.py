@@ -54,7 +54,10 @@ class EpisodeMaker:
     """`known` holds every edge that a negative must avoid; `listed` the known-false edges that may be used."""
 
     def __init__(self, known: Graph, listed: Edges, vectors: Vectors, depth: int) -> None:
-        self.known, self.listed, self.vectors, self.depth = known, known.with_edges(listed), vectors, depth
+        self.known = known
+        self.listed = known.with_edges(listed)
+        self.vectors = vectors
+        self.depth = depth
 
     @cached_property
     def adjacency(self) -> Adjacency:
@@ -80,12 +83,14 @@ class EpisodeMaker:
     def pairs(self, context: Context, round_: Round, rng: np.random.Generator) -> PairEpisode:
         known, asked = self.known, round_.edges
         ends = np.tile(np.stack([asked.source, asked.target], axis=1)[:, None], (1, SLOTS, 1))
-        relation, real = np.tile(asked.relation[:, None], SLOTS), np.ones((len(asked), SLOTS), bool)
+        relation = np.tile(asked.relation[:, None], SLOTS)
+        real = np.ones((len(asked), SLOTS), bool)
         relation[:, OTHER_RELATIONS], real[:, OTHER_RELATIONS] = self._other_relations(round_, rng)
         ends[:, REVERSED] = ends[:, 0, ::-1]
         real[:, LISTED] = has_listed = self.listed.edge_counts[asked.relation] > 0
         ends[has_listed, LISTED] = np.stack(edge_like(self.listed, asked.relation[has_listed], rng), axis=1)
-        side, log_chance = rng.integers(2, size=len(asked)), np.zeros(real.shape, np.float32)
+        side = rng.integers(2, size=len(asked))
+        log_chance = np.zeros(real.shape, np.float32)
         replaced, log_chance[:, [0, *range(REPLACED, SLOTS)]] = self._replacements(context.adjacency, asked, side, rng)
         ends[np.arange(len(asked)), REPLACED:, side] = replaced
         joined, found = linked(known, asked, context.past.edges, rng)
@@ -106,7 +111,8 @@ class EpisodeMaker:
 
     def _other_relations(self, round_: Round, rng: np.random.Generator) -> tuple[Array, Array]:
         """Distractors, more often those of which the round shows as much, so that the amount shown is no clue."""
-        asked, count = round_.edges, OTHER_RELATIONS.stop - OTHER_RELATIONS.start
+        asked = round_.edges
+        count = OTHER_RELATIONS.stop - OTHER_RELATIONS.start
         allowed = distractors(self.known, asked, self.known.edge_counts > 0)
         speed = np.where(round_.shown == round_.shown[asked.relation, None], 4, 1)
         race = np.where(allowed, rng.exponential(size=allowed.shape) / speed, np.inf)
@@ -119,12 +125,15 @@ class EpisodeMaker:
         self, visible: Adjacency, asked: Edges, side: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         """[edges, replacements] nodes; and the log of the chance of drawing the true end, and then each of them."""
-        known, each = self.known, (SLOTS - REPLACED) // 3
+        known = self.known
+        each = (SLOTS - REPLACED) // 3
         old, kept = np.where(side, asked.target, asked.source), np.where(side, asked.source, asked.target)
         usual = np.where(side[:, None], *edge_like(known, np.tile(asked.relation[:, None], each), rng)[::-1])
         owner, entry = visible.of_nodes(kept, _WALKS)
-        middle, middles = visible.other[entry], np.bincount(owner, minlength=len(kept))
-        walked, can = np.tile(kept[:, None], each), middles > 0
+        middle = visible.other[entry]
+        middles = np.bincount(owner, minlength=len(kept))
+        walked = np.tile(kept[:, None], each)
+        can = middles > 0
         via = middle[
             (np.cumsum(middles) - middles)[can, None] + rng.integers(middles[can, None], size=(can.sum(), each))
         ]

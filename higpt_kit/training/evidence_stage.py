@@ -44,7 +44,8 @@ class EvidenceTask(nn.Module):
 
 
 def evidence_stage(model: GraphModel, practice: Episodes, validation: Episodes, config: Config) -> Stage:
-    size, relations = config.evidence.batch_size, np.zeros(0)
+    size = config.evidence.batch_size
+    relations = np.zeros(0)
     if practice.pairs:
         pool = PairRows.join([episode.rows for episode in practice.pairs])
         names = [np.array(episode.vectors.texts[0])[episode.rows.relation[:, 0]] for episode in practice.pairs]

@@ -73,9 +73,11 @@ def align_stage(language: Language, heads: GraphPredictor, context: Context, con
     """`regression` aims each state at the LLM's embedding of the node's and its neighbours' names, without running
     the LLM. `matching` is HiGPT's way: the frozen LLM must match a graph token to its node's type or name.
     """
-    nodes, settings = context.vectors.nodes.sample[:_ALIGNED_NODES], config.align
+    nodes = context.vectors.nodes.sample[:_ALIGNED_NODES]
+    settings = config.align
     cutoff = np.full(len(nodes), np.inf)
-    states, order = heads.states(context, nodes, cutoff), _shuffled(len(nodes), settings, config.seed, "align")
+    states = heads.states(context, nodes, cutoff)
+    order = _shuffled(len(nodes), settings, config.seed, "align")
     steps = count_steps(settings, len(nodes))
     if settings.method == "matching":
 
@@ -115,19 +117,16 @@ def align_stage(language: Language, heads: GraphPredictor, context: Context, con
 def _matching(
     language: Language, context: Context, nodes: Array, index: int, state: Array, choices: int, rng: np.random.Generator
 ) -> tuple[Prompt, int]:
-    graph, node = context.graph, nodes[index]
+    graph = context.graph
+    node = nodes[index]
     if len(graph.nodes.types) > 1 and rng.random() < 0.25:
-        what, right, wrong = (
-            "type",
-            words(graph.nodes.key(node)[0]),
-            [words(kind) for kind in rng.permutation(graph.nodes.types)],
-        )
+        what = "type"
+        right = words(graph.nodes.key(node)[0])
+        wrong = [words(kind) for kind in rng.permutation(graph.nodes.types)]
     else:
-        what, right, wrong = (
-            "node",
-            graph.nodes.name(node),
-            [graph.nodes.name(other) for other in rng.choice(nodes, choices)],
-        )
+        what = "node"
+        right = graph.nodes.name(node)
+        wrong = [graph.nodes.name(other) for other in rng.choice(nodes, choices)]
     texts = list(dict.fromkeys(map(plain, [right, *wrong])))[:choices]
     listed = [texts[place] for place in rng.permutation(len(texts))]
     values = {"node": node_values(graph, node, 0), "what": what, "candidates": [{"words": text} for text in listed]}

@@ -28,7 +28,8 @@ def pair_scores(
     """The evidence's and the correction's scores, [edges, slots, 4]; and the ends' states, [edges, slots, 2,
     hidden].
     """
-    rows, each = episode.rows[chosen], 2 * ENCODED_SLOTS
+    rows = episode.rows[chosen]
+    each = 2 * ENCODED_SLOTS
     states = model.encoder(
         episode.around.select((chosen[:, None] * each + np.arange(each)).ravel()), episode.vectors, masked, fresh
     )
@@ -42,7 +43,8 @@ def pair_scores(
 
 def node_scores(model: GraphModel, episode: NodeEpisode, chosen: Array) -> tuple[Tensor, Tensor]:
     """The evidence's and the correction's scores, [questions, places]."""
-    rows, states = episode.rows[chosen], model.encoder(episode.around.select(chosen), episode.vectors)
+    rows = episode.rows[chosen]
+    states = model.encoder(episode.around.select(chosen), episode.vectors)
     with torch.no_grad():
         base = model.node_head(tensor(rows.evidence, model))
     return base, model.node_correction(states, tensor(episode.vectors.labels, model), tensor(rows.candidates, model))
@@ -61,8 +63,10 @@ class PretrainTask(nn.Module):
         self.model = model
         self.settings = config.pretrain
         self.tasks = load_tasks(config.tasks)
-        self.restore, self.describe = nn.Linear(hidden, text_width), nn.Linear(3 * hidden, text_width)
-        self.relate, self.neighbour = nn.Linear(text_width, 2 * hidden), nn.Linear(hidden, hidden)
+        self.restore = nn.Linear(hidden, text_width)
+        self.describe = nn.Linear(3 * hidden, text_width)
+        self.relate = nn.Linear(text_width, 2 * hidden)
+        self.neighbour = nn.Linear(hidden, hidden)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         losses = self._pairs(*batch.pairs) if batch.pairs else {}
@@ -76,7 +80,9 @@ class PretrainTask(nn.Module):
         self, episode: PairEpisode, chosen: Array, weights: Array, masked: Array | None, fresh: Fresh | None = None
     ) -> tuple[dict[str, Tensor], Tensor]:
         """Every loss but reconstruction, and the ends' states."""
-        rows, settings, vectors = episode.rows[chosen], self.settings, episode.vectors
+        rows = episode.rows[chosen]
+        settings = self.settings
+        vectors = episode.vectors
         base, correction, states = pair_scores(self.model, episode, chosen, masked, fresh)
         found = pair_losses(base + correction, rows, self.tasks.values())
         source, target = states[:, 0].unbind(dim=1)
@@ -85,7 +91,8 @@ class PretrainTask(nn.Module):
         # Seen through a relation, a node is near its neighbour under it, and far from the batch's other targets.
         scale, shift = self.relate(descriptions[relation] * descriptions.shape[1] ** 0.5).chunk(2, dim=1)
         same = (rows.ends[:, 0, 1, None] == rows.ends[:, 0, 1]) & ~np.eye(len(rows), dtype=bool)
-        own, query = tensor(np.arange(len(rows)), self), self.neighbour(source) * (1 + scale) + shift
+        own = tensor(np.arange(len(rows)), self)
+        query = self.neighbour(source) * (1 + scale) + shift
         found["contrast"] = settings.contrast * contrast(query, target, own, settings.temperature, tensor(same, self))
         guess = self.describe(torch.cat([source, target, source * target], dim=1))
         found["description"] = settings.description * contrast(guess, descriptions, relation, settings.temperature)
@@ -106,7 +113,9 @@ def pretrain_stage(task: PretrainTask, practice: Episodes, config: Config) -> St
     labelled = [episode for episode in practice.nodes if episode.whole]
 
     def batch(number: int) -> Batch:
-        rng, pairs, nodes = generator(config.seed, "pretrain", number), None, None
+        rng = generator(config.seed, "pretrain", number)
+        pairs = None
+        nodes = None
         if practice.pairs:
             turn, index = divmod(number, len(practice.pairs))
             chosen = batches[index].draw(size, turn, rng)

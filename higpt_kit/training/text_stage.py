@@ -30,20 +30,23 @@ _MASKED = 0.15
 class TextTask(PretrainTask):
     def __init__(self, model: GraphModel, text_width: int, encoder: TextEncoder, config: Config) -> None:
         super().__init__(model, text_width, config)
-        self.encoder, self.reader = encoder, encoder.model.float()
+        self.encoder = encoder
+        self.reader = encoder.model.float()
         if encoder.tokenizer.mask_token_id is None:
             raise InputError(
                 f"text.steps: {encoder.ref.name} has no mask token, so it can't be trained this way. Set text.steps=0."
             )
         width = self._embeddings().shape[1]
-        self.hint, self.guess = nn.Linear(len(model.encoder.blank), width), nn.Linear(width, width)
+        self.from_graph = nn.Linear(len(model.encoder.blank), width)
+        self.guess = nn.Linear(width, width)
 
     def _embeddings(self) -> Tensor:
         return self.reader[0].auto_model.get_input_embeddings().weight
 
     def _read(self, texts: Sequence[str], mask: bool = False) -> tuple[dict[str, Any], Tensor, Tensor]:
         """The encoder's outputs; and the true tokens, with which of them were masked."""
-        features, tokenizer = self.encoder.features(list(texts)), self.reader.tokenizer
+        features = self.encoder.features(list(texts))
+        tokenizer = self.reader.tokenizer
         tokens = features["input_ids"]
         chance = torch.rand(tokens.shape, device=tokens.device).masked_fill(
             torch.isin(tokens, tokens.new_tensor(tokenizer.all_special_ids)), 1
@@ -53,7 +56,8 @@ class TextTask(PretrainTask):
         return self.reader(features), tokens, masked
 
     def _pairs(self, episode: PairEpisode, chosen: Array, weights: Array, masked: Array) -> dict[str, Tensor]:
-        rows, vectors = episode.rows[chosen], episode.vectors
+        rows = episode.rows[chosen]
+        vectors = episode.vectors
         nodes, first, at = np.unique(rows.ends[:, 0], return_index=True, return_inverse=True)
         read, tokens, hidden = self._read([vectors.nodes.nodes.words(node) for node in nodes], mask=True)
         texts = self.encoder.pooled(read)
@@ -61,12 +65,13 @@ class TextTask(PretrainTask):
         losses, states = self.edge_losses(episode, chosen, weights, None, Fresh(nodes, texts, descriptions))
 
         # The evidence compares ends with descriptions directly, so the encoder's own geometry is trained too.
-        ends, relation = texts[tensor(at.reshape(-1, 2), self)].sum(dim=1), tensor(rows.relation[:, 0], self)
+        ends = texts[tensor(at.reshape(-1, 2), self)].sum(dim=1)
+        relation = tensor(rows.relation[:, 0], self)
         direct = contrast(ends, descriptions, relation, self.settings.temperature) * tensor(weights, self)
         losses["description"] = losses["description"] + self.settings.description * direct.mean()
         if hidden.any():
-            extra_features = self.hint(states[:, 0].flatten(0, 1)[tensor(first, self)])[:, None]
-            logits = self.guess((read["token_embeddings"] + extra_features)[hidden]) @ self._embeddings().T
+            from_graph = self.from_graph(states[:, 0].flatten(0, 1)[tensor(first, self)])[:, None]
+            logits = self.guess((read["token_embeddings"] + from_graph)[hidden]) @ self._embeddings().T
             losses["reconstruction"] = self.settings.reconstruction * nn.functional.cross_entropy(
                 logits, tokens[hidden]
             )

@@ -158,7 +158,8 @@ class CommonNeighbours(PairControl):
 
     def score_triples(self, context: Context, triples: Edges) -> Array:
         """Looked up from the end with fewer, so that a hub costs nothing."""
-        linked, degree = context.cached(links), context.adjacency.degree
+        linked = context.cached(links)
+        degree = context.adjacency.degree
         ends = np.stack([triples.source, triples.target])
         smaller, larger = np.where(degree[ends[0]] <= degree[ends[1]], ends, ends[::-1])
         pair, middle = linked[smaller].nonzero()

@@ -120,7 +120,8 @@ def first_steps(adjacency: Adjacency, nodes: Array, cutoff: Array | None = None)
     owner = owner[group]
     if cutoff is not None:
         early = ~(adjacency.graph.edges.time[adjacency.edge[entry]] >= cutoff[owner])
-        owner, entry = owner[early], entry[early]
+        owner = owner[early]
+        entry = entry[early]
     return owner, adjacency.edge_type[entry], adjacency.other[entry]
 
 

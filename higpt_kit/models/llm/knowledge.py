@@ -18,7 +18,8 @@ _KEPT = 100_000  # sentences remembered
 
 class Knowledge:
     def __init__(self, model: GraphLLM, chat: Chat) -> None:
-        self.model, self.chat = model, chat
+        self.model = model
+        self.chat = chat
         self.known: dict[Tokens, float] = {}
 
     def _likelihood(self, graph: Graph, source: Array, relation: Array, target: Array) -> Array:

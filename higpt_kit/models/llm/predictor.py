@@ -89,7 +89,8 @@ class LanguagePredictor(Predictor):
     def logits(self, request: Request) -> Array:
         """[questions, places]. Every waiting request is asked with it, so that prompts share their prefixes."""
         if request.logits is None:
-            waiting, self._waiting = self._waiting, []
+            waiting = self._waiting
+            self._waiting = []
             found = iter(self.language().model.score([prompt for each in waiting for prompt in each.prompts]))
             for each in waiting:
                 each.logits = each.prior.astype(np.float64)
