@@ -12,10 +12,8 @@ from higpt_kit.cli.parser import build_parser
 from higpt_kit.cli.threads import use_all_cores
 from higpt_kit.errors import InputError, LeakError
 
-_MODULES = {
-    "graph_commands": ("info", "import", "init", "relations"),
-    "classic_commands": ("nfa", "baselines", "compress", "embed", "recommend"),
-}
+_GRAPH_COMMANDS = ("info", "import", "init", "relations")
+_CLASSIC_COMMANDS = ("nfa", "baselines", "compress", "embed", "recommend")
 _AFTER_FAILURE = "Finished work is intact; fix the cause and run the same command again."
 
 
@@ -28,8 +26,8 @@ def run(arguments: Sequence[str]) -> int:
     args = commands[name].parse_intermixed_args(arguments[len(name) :])
     use_all_cores()
     _quieten()
-    module = next((module for module, names in _MODULES.items() if name[0] in names), "model_commands")
-    handler = getattr(import_module(f"higpt_kit.cli.{module}"), "_".join(("run", *name)))
+    kind = "graph" if name[0] in _GRAPH_COMMANDS else "classic" if name[0] in _CLASSIC_COMMANDS else "model"
+    handler = getattr(import_module(f"higpt_kit.cli.{kind}_commands"), "_".join(("run", *name)))
     try:
         return int(handler(args) or 0)
     except (InputError, LeakError) as error:

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,6 @@ from higpt_kit.config import load_config
 from higpt_kit.errors import InputError
 from higpt_kit.files import check_output, write_lines
 from higpt_kit.progress import log
-from higpt_kit.runs.loading import graph_for, load_model
 
 if TYPE_CHECKING:
     from higpt_kit.runs.run_folder import Run
@@ -82,6 +81,7 @@ def run_probe(args: Namespace) -> None:
 def run_adapt(args: Namespace) -> None:
     run = _open_run(args)
     from higpt_kit.pipeline.adapt import adapt
+    from higpt_kit.runs.loading import graph_for
 
     rows = adapt(run, graph_for(run, args.graph, args.relations), args.examples, args.out)
     show.result(rows, show.adaptation, args.json)
@@ -98,22 +98,22 @@ def _numbered(name: str) -> Iterator[tuple[str, bytes]]:
 def run_predict(args: Namespace) -> int:
     if args.questions not in (None, "-") and not Path(args.questions).exists():
         raise InputError(f"{args.questions}: no such file. Check the path.")
-    from higpt_kit.data.answers import write_answers
-
     if args.out:
         check_output(args.out, args.overwrite)
-    run, errors = _open_run(args), []
+    run = _open_run(args)
+    errors = []
+    from higpt_kit.data.answers import write_answers
     from higpt_kit.inference.answering import Answerer, questions_on_type
+    from higpt_kit.runs.loading import graph_for, load_model
 
-    def noting_errors(answers: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-        for answer in answers:
-            if "error" in answer:
-                errors.append(answer["error"])
-            yield answer
+    def noted(answer: dict[str, Any]) -> dict[str, Any]:
+        if "error" in answer:
+            errors.append(answer["error"])
+        return answer
 
     graph = graph_for(run, args.graph, args.relations)
     questions = _numbered(args.questions) if args.questions else questions_on_type(graph, args.nodes, args.candidates)
-    answers = noting_errors(Answerer(load_model(run), graph).answer(questions, args.engine, args.explain, args.blind))
+    answers = map(noted, Answerer(load_model(run), graph).answer(questions, args.engine, args.explain, args.blind))
     if args.out:
         write_answers(args.out, answers)
     else:

@@ -65,11 +65,9 @@ def ablation(rows: list[Row]) -> None:
     for row in rows:
         cells.setdefault(row["variant"], {}).setdefault(f"{row['line']} {row['task']}", []).append(row["value"])
     columns = list(cells.get("as it is", ()))
-    means = (
-        [name, *(f"{fmean(found[column]):.3f}" if column in found else "" for column in columns)]
-        for name, found in cells.items()
-    )
-    table(["accuracy of the graph heads", *columns], means)
+    means = {name: {column: f"{fmean(values):.3f}" for column, values in own.items()} for name, own in cells.items()}
+    lines = ([name, *(own.get(column, "") for column in columns)] for name, own in means.items())
+    table(["accuracy of the graph heads", *columns], lines)
 
 
 def probe(found: Row) -> None:
