@@ -34,7 +34,8 @@ def compare(what: str, ours: Callable[[], object], peers: Mapping[str, Callable[
     def taken(call: Callable[[], object]) -> float:
         return first if (first := seconds([call])) > 1 else seconds([call] * 9)
 
-    own, others = taken(ours), {name: taken(call) for name, call in peers.items()}
+    own = taken(ours)
+    others = {name: taken(call) for name, call in peers.items()}
     listed = ", ".join(f"{name} {1000 * each:.1f} ms" for name, each in others.items())
     print(f"{what}: {1000 * own:.1f} ms; {listed}; {min(others.values()) / own:.1f} times", flush=True)
 
@@ -42,12 +43,15 @@ def compare(what: str, ours: Callable[[], object], peers: Mapping[str, Callable[
 @torch.no_grad()
 def candidates(_: Path) -> None:
     """One question at a time, so that nothing is shared among questions."""
-    config, graph = Config(), load_graph("wordnet")
+    config = Config()
+    graph = load_graph("wordnet")
     ref = resolve("llm.model", config.llm.model)
-    model, chat = GraphLLM(load_causal_lm(ref, torch.float32), 1).eval(), Chat(load_tokenizer(ref))
+    model = GraphLLM(load_causal_lm(ref, torch.float32), 1).eval()
+    chat = Chat(load_tokenizer(ref))
     asked = classify_questions(graph, np.flatnonzero(graph.label >= 0))
     asked = asked[asked.real.sum(axis=1).argmax(keepdims=True)]
-    writer, context = Writer(Templates(None), config.llm, chat), Context(graph, config.sampler, 0)
+    writer = Writer(Templates(None), config.llm, chat)
+    context = Context(graph, config.sampler, 0)
     written = next(writer.write(context, asked, np.zeros(asked.real.shape), "none"))
     prompt = to_prompt(chat, written.text, written.answers, np.zeros((0, 1)), np.zeros(0))
 
@@ -76,7 +80,8 @@ def layer(data: Path, sizes: tuple[int, ...] = (128, 512), with_hgt: bool = Fals
         return call
 
     graph = load_graph(data / "fb15k-237")
-    sampler, edge_types = Context(graph, SamplerSettings(), 0).sampler, 2 * len(graph.relations)
+    sampler = Context(graph, SamplerSettings(), 0).sampler
+    edge_types = 2 * len(graph.relations)
     for size in sizes:
         around = sampler.sample(
             np.random.default_rng(0).integers(len(graph.nodes), size=size), np.full(size, np.inf), 2
@@ -84,8 +89,10 @@ def layer(data: Path, sizes: tuple[int, ...] = (128, 512), with_hgt: bool = Fals
         own, sender, receiver, edge_type = (
             torch.as_tensor(getattr(around.hops[0], name)) for name in ("own", "sender", "receiver", "edge_type")
         )
-        x, order = torch.randn(len(around.nodes), 128, requires_grad=True), edge_type.argsort()
-        ends, peers = torch.stack([sender, receiver])[:, order], {}
+        x = torch.randn(len(around.nodes), 128, requires_grad=True)
+        order = edge_type.argsort()
+        ends = torch.stack([sender, receiver])[:, order]
+        peers = {}
         for conv, blocks in ((RGCNConv, None), (FastRGCNConv, None), (FastRGCNConv, 2), (FastRGCNConv, 16)):
             module = conv(128, 128, edge_types, num_blocks=blocks, is_sorted=True)
             peers[f"{conv.__name__}{f' in {blocks} blocks' if blocks else ''}"] = both_ways(
@@ -121,10 +128,8 @@ def sampling(data: Path) -> None:
         adjacency = Context(graph, SamplerSettings(), 0).adjacency
         order = np.argsort(adjacency.edge_type, kind="stable")
         theirs = dgl.graph((adjacency.other[order], adjacency.node[order]), num_nodes=adjacency.size).formats("csc")
-        offsets, fanout = (
-            np.append(0, np.cumsum(adjacency.edge_type_size)).tolist(),
-            torch.full((adjacency.edge_types,), 5),
-        )
+        offsets = np.append(0, np.cumsum(adjacency.edge_type_size)).tolist()
+        fanout = torch.full((adjacency.edge_types,), 5)
 
         def by_type(theirs: Any = theirs, offsets: Any = offsets, fanout: Any = fanout, nodes: Any = nodes) -> None:
             seeds = torch.as_tensor(nodes)

@@ -31,8 +31,10 @@ def scatter(x: Array, ends: Array) -> Array:
 
 
 def timed(name: str) -> tuple[float, Array]:
-    rng, function = np.random.default_rng(0), {"ours": ours, "scatter": scatter}[name]
-    x, ends = rng.random((1_000_000, 32), np.float32), rng.integers(1_000_000, size=(2, 10_000_000))
+    rng = np.random.default_rng(0)
+    function = {"ours": ours, "scatter": scatter}[name]
+    x = rng.random((1_000_000, 32), np.float32)
+    ends = rng.integers(1_000_000, size=(2, 10_000_000))
     function(x[:100], ends[:, :100] % 100)
     began = time.perf_counter()
     found = function(x, ends)
@@ -40,7 +42,8 @@ def timed(name: str) -> tuple[float, Array]:
 
 
 def main() -> None:
-    ((fast, first), small), ((slow, second), large) = apart(timed, "ours"), apart(timed, "scatter")
+    ((fast, first), small) = apart(timed, "ours")
+    ((slow, second), large) = apart(timed, "scatter")
     np.testing.assert_allclose(first, second, rtol=1e-5)
     print(f"ours {fast:.2f} s, {small:.2f} GB; PyG {slow:.2f} s, {large:.2f} GB; {slow / fast:.1f} times as fast")
 

@@ -30,7 +30,8 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=1)
     args = parser.parse_intermixed_args()
     name, own = ("tolokers", TREES) if args.part == "trees" else (args.part, GNNS)
-    settings, found = load_settings(BaselineSettings, None, [*own.split(), *args.settings]), dict[str, list]()
+    settings = load_settings(BaselineSettings, None, [*own.split(), *args.settings])
+    found = dict[str, list]()
     for split in range(args.splits):
         report = compare(read_graph(args.data / f"{name}.npz", split=split), settings, None, [], None)
         values = {row["system"]: row["value"] for row in report["rows"] if row["metric"] == settings.metric}
@@ -38,7 +39,8 @@ def main() -> None:
             figures = 100 * values[each["system"]], 100 * each["validation"], each["search_seconds"]
             found.setdefault(each["system"], []).append(figures)
     for system, runs in found.items():
-        (test, valid, taken), spread = np.mean(runs, axis=0), np.std(runs, axis=0)[0]
+        (test, valid, taken) = np.mean(runs, axis=0)
+        spread = np.std(runs, axis=0)[0]
         print(
             f"{name} {system}: "
             f"{settings.metric} {test:.1f} ± {spread:.1f} (validation {valid:.1f}), {taken:.0f} s a split"

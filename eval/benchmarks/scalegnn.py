@@ -36,8 +36,11 @@ RUNS: dict[str, tuple[str, list[str]]] = {name: (name, []) for name in VARIANTS}
 
 
 def plain_gcn(inputs: Inputs, layers: int) -> tuple[float, float]:
-    problem, device, raw = inputs.problem, torch.device("cpu"), inputs.matrices(False, "standard")[0]
-    x, y = features_of(raw / raw.sum(axis=1, keepdims=True).clip(1), device), torch.as_tensor(problem.y)
+    problem = inputs.problem
+    device = torch.device("cpu")
+    raw = inputs.matrices(False, "standard")[0]
+    x = features_of(raw / raw.sum(axis=1, keepdims=True).clip(1), device)
+    y = torch.as_tensor(problem.y)
     spread = SparseMatrix(normalised(inputs.views[0].adjacency + sparse.eye_array(len(raw)), symmetric=True), device)
     torch.manual_seed(inputs.settings.seed)
     widths = [raw.shape[1], *[64] * (layers - 1), len(problem.classes)]
@@ -66,7 +69,8 @@ def plain_gcn(inputs: Inputs, layers: int) -> tuple[float, float]:
 def main() -> None:
     args = arguments(__doc__)
     for name in ("cora", "citeseer"):
-        graph, found = read_graph(args.data / f"{name}.npz"), dict[str, list[Any]]()
+        graph = read_graph(args.data / f"{name}.npz")
+        found = dict[str, list[Any]]()
         inputs = Inputs(pose(graph, BaselineSettings()), BaselineSettings())
         truth = inputs.problem.y[inputs.problem.asked[TEST]]
         for seed in range(args.seeds):

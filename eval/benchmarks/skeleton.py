@@ -34,13 +34,15 @@ def accuracy(adjacency: sparse.csr_array, x: Array, rows: Array, y: Array, train
 
 
 def measure(graph: Graph, x: Array, is_target: Array, rng: np.random.Generator) -> dict[str, float]:
-    whole, rows = adjacency_of(graph), np.flatnonzero(is_target)
+    whole = adjacency_of(graph)
+    rows = np.flatnonzero(is_target)
     given = graph.label[rows], rng.random(len(rows)) < 0.5
     skeleton = skeleton_of(graph, is_target, SkeletonSettings(), x)
     place = [skeleton.graph.nodes.find(*graph.nodes.key(node)) for node in rows.tolist()]
     found = {"whole": accuracy(whole, x, rows, *given), "compression rate": skeleton.summary["compression_rate"]}
     found["gamma"] = accuracy(adjacency_of(skeleton.graph), normalised(skeleton.members) @ x, np.array(place), *given)
-    rank, walk = np.ones(len(x)), normalised(whole).T
+    rank = np.ones(len(x))
+    walk = normalised(whole).T
     for _ in range(30):
         rank = 0.15 + 0.85 * walk @ rank
     for name, logits in (("random", rng.random(len(x))), ("pagerank", rank)):
@@ -57,7 +59,8 @@ def main() -> None:
         graph = read_graph(args.data / name)
         graph.edges.split[:] = UNSET
         counts = TfidfVectorizer(min_df=2, stop_words="english").fit_transform(graph.nodes.text)
-        x, runs = unit(TruncatedSVD(128, random_state=0).fit_transform(counts.astype(np.float32))), []
+        x = unit(TruncatedSVD(128, random_state=0).fit_transform(counts.astype(np.float32)))
+        runs = []
         for seed in range(args.seeds):
             rng = np.random.default_rng(seed)
             is_target = (graph.nodes.type == graph.nodes.types.index(kind)) & (rng.random(len(x)) < share)

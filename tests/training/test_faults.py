@@ -8,7 +8,6 @@ import signal
 import sys
 import threading
 import time
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +21,7 @@ from higpt_kit.features.text_encoder import TextEncoder
 from higpt_kit.runs import workspace
 from higpt_kit.training.loop import Loop
 from tests.helpers import same_weights, triples
+from tests.training.forked import run_forked
 
 
 def die(*_):
@@ -58,17 +58,11 @@ def child(arguments, cache, threads, fault, amount, log):
 @pytest.fixture
 def attempt(run, quick, tmp_path):
     """Run the same command in a process of its own; give its exit status and standard error."""
-    context = get_context("forkserver")
-    context.set_forkserver_preload(["higpt_kit.pipeline.main_job", "peft", "transformers.models.llama.modeling_llama"])
     arguments = ["train", *quick, f"output_dir={tmp_path / 'run'}", "checkpoint_seconds=0"]
 
     def call(fault=None, amount=0):
         given = arguments, os.environ["HIGPT_CACHE"], torch.get_num_threads(), fault, amount, str(tmp_path / "log")
-        process = context.Process(target=child, args=given)
-        process.start()
-        process.join(300)
-        process.kill()
-        return process.exitcode, (tmp_path / "log").read_text()
+        return run_forked(child, *given), (tmp_path / "log").read_text()
 
     return call
 

@@ -20,6 +20,8 @@ from higpt_kit.tensors import best_device
 from higpt_kit.training.fitting import Fitted
 
 _STALL = 3  # epochs
+_SCALE_WIDTH = 32
+_OWN_SHARE = 0.1  # of a node's vector, in smoothing
 _WALKS = 100  # from each node
 _WALK_LENGTH = 8
 _RESTART = 0.3
@@ -69,7 +71,7 @@ class XGCN(nn.Module):
         self.bipartite = links.bipartite
         device = best_device()
         self.refine = _perceptron(width, *[settings.hidden] * (1 if self.bipartite else 2), width)
-        self.scale = None if self.bipartite else _perceptron(width, 32, 1)
+        self.scale = None if self.bipartite else _perceptron(width, _SCALE_WIDTH, 1)
         walks = settings.propagation == "pagerank"
         matrix = top_pagerank(links.train, settings.pagerank_top, seed) if walks else normalised(links.train, True)
         self.spread = SparseMatrix(matrix, device)
@@ -80,7 +82,7 @@ class XGCN(nn.Module):
         self.whitens = settings.whiten
         table = torch.randn(matrix.shape[0], width).to(device)
         for _ in range(settings.smoothing):
-            table = _whitened(self.spread.times(table) + 0.1 * table)
+            table = _whitened(self.spread.times(table) + _OWN_SHARE * table)
         self._propagate(table)
         self.to(device)
 

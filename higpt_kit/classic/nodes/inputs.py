@@ -55,8 +55,9 @@ class Inputs:
         nodes = problem.graph.nodes
         edges = problem.graph.edges
         limits = [np.inf] * 3
-        came = arrival(problem.graph) if problem.inductive else np.zeros(len(nodes))
+        came = np.zeros(len(nodes))
         if problem.inductive:
+            came = arrival(problem.graph)
             limits[:2] = (nodes.time[problem.part <= side].max() for side in (TRAIN, VALID))
         fitted = np.flatnonzero(came <= limits[TRAIN])
         columns = columns_of(nodes, settings.nfa.categorical, without=problem.target)

@@ -31,13 +31,14 @@ class ScaleGNN(nn.Module):
         self.sparsity = 0.0 if lacks == "no_sparsity" else settings.sparsity
         self.dropout = nn.Dropout(settings.dropout)
         stem = Stem(inputs, width, settings.dropout)
-        self.mlp = nn.Sequential(stem, nn.ReLU(), self.dropout, nn.Linear(width, width))
+        second = nn.Linear(width, width)
+        self.mlp = nn.Sequential(stem, nn.ReLU(), self.dropout, second)
         self.low = nn.Linear(width, width)
         self.high = nn.Linear(width, width)
         self.head = nn.Linear(width, outputs)
         self.mix = nn.Parameter(torch.zeros(settings.hops))
         self.balance = nn.Parameter(torch.zeros(()))
-        for layer in (self.low, self.high, self.mlp[-1]):  # so that few labels have little to unlearn
+        for layer in (self.low, self.high, second):  # so that few labels have little to unlearn
             nn.init.eye_(layer.weight)
         self.keep = nn.Parameter(torch.zeros(settings.hops - 1))
         # Equal at first, so that the contribution score starts as likeness.

@@ -49,7 +49,8 @@ def _two_nearest(starts: Array, others: Array, is_target: Array, depth: int) -> 
 
 def reach(adjacency: sparse.csr_array, is_open: Array, targets: Array, depth: int) -> Iterator[tuple[Array, ...]]:
     """In parts: (target, node, distance) for every open node within `depth` of a target, by way of open nodes."""
-    graph = (adjacency * is_open).tocsr()
+    graph = adjacency.copy()
+    graph.data *= is_open[graph.indices]
     graph.eliminate_zeros()
     while len(targets) and depth:
         counts, nodes = rings(graph.indptr, graph.indices, targets[:_TARGETS], depth, len(is_open), graph.nnz, _PAIRS)
