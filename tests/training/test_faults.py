@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+from functools import partialmethod
 from pathlib import Path
 
 import numpy as np
@@ -81,12 +82,16 @@ def test_twenty_kills_change_no_weight(attempt, run, tmp_path):
     )
 
 
-@pytest.mark.parametrize("stage", ["pretrain", "align", "tune"])
-def test_a_stop_between_stages_changes_no_weight(train, run, tmp_path, monkeypatch, stage):
+def test_a_stop_between_stages_changes_no_weight(train, run, tmp_path, monkeypatch):
     fit = Loop.fit
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Loop, "fit", lambda self, next_: sys.exit() if next_.name == stage else fit(self, next_))
-        train(f"output_dir={tmp_path}")
+
+    def fit_or_stop(loop, name, stage):
+        return sys.exit(name) if stage.name == name else fit(loop, stage)
+
+    for name in ("pretrain", "align", "tune"):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit, match=name):
+            patch.setattr(Loop, "fit", partialmethod(fit_or_stop, name))
+            train(f"output_dir={tmp_path}")
     assert same_weights(run, train(f"output_dir={tmp_path}"))
 
 

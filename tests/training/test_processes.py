@@ -155,7 +155,7 @@ def test_two_processes_learn_what_one_does_across_a_resume(alone, quick, tmp_pat
     torch.testing.assert_close(weights_of(tmp_path / "run"), weights_of(alone[0] / "run"), atol=1e-3, rtol=0)
     one, two = ((folder / "run" / "predictions.jsonl").read_text().splitlines() for folder in (alone[0], tmp_path))
     assert len(one) == len(two)
-    assert [any(name == "_row" for name, _ in own) for own in first] == [True, False]
+    assert [any(name == "_database" for name, _ in own) for own in first] == [True, False]
     written = [path for own in first for name, path in own if name == "atomic"]
     assert len(written) == len(set(written)) == 2  # the edges and the vectors, which both processes then map
     assert all({path for name, path in own if name == "_open"} == set(written) for own in first)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 from higpt_kit import mapped
@@ -32,6 +33,10 @@ def stop(_, stage, __, step):
         return step
 
 
+def opened_to_write(_):
+    return sys._getframe(2).f_code.co_name == "put" or None
+
+
 def small_pieces(model):
     model.room = 100
 
@@ -42,6 +47,6 @@ if __name__ == "__main__":
     watch(graph_llm.GraphLLM, "_can_pack", small_pieces)
     watch(mapped, "atomic", str)
     watch(mapped, "_open", str)
-    watch(text_cache, "_row", lambda *_: 1)
+    watch(text_cache.TextCache, "_database", opened_to_write)
     watch(loop.Loop, "_step", stop)
     main("train")
