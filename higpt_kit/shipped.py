@@ -1,4 +1,4 @@
-"""Where the recipes, prompts and relation tables are: inside an installed wheel, or at the top of a checkout."""
+"""Where the shipped files are: inside an installed wheel, or in a checkout."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.p
 RECIPES = ROOT / "recipes"
 PROMPTS = ROOT / "prompts"
 TABLES = ROOT / "relation_tables"
+PRIORS = _PACKAGE / "priors"
 
 
 def find(path: Path) -> Path:

@@ -17,6 +17,12 @@ _MAX_VOTED_LABELS = 256  # up to which the neighbours' votes are inputs of the r
 _SPREAD_STEPS = 8
 _RESTART = 0.2
 _MIN_SPREAD = 0.005
+_AGREEMENT_POWER = 3  # so that the relations that keep labels best outweigh the others
+_RIDGE = 1.0
+_SELF_TAUGHT_RIDGE = 10.0
+_BELIEF_SHARPNESS = 10
+_NEAR_SLACK = 0.01
+_ALIKE_SLACK = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +49,8 @@ class LabelSignals:
     """Fitted once for a context. Its tables are [nodes, labels] unless they say otherwise."""
 
     def __init__(self, adjacency: Adjacency, vectors: Vectors) -> None:
-        graph, nodes = adjacency.graph, vectors.nodes
+        graph = adjacency.graph
+        nodes = vectors.nodes
         self.adjacency = adjacency
         self._sample = nodes.sample
         self._white = nodes.white
@@ -53,8 +60,8 @@ class LabelSignals:
         self.known = np.zeros((len(kind), len(graph.labels)), np.float32)
         self.known[labelled, graph.label[labelled]] = 1
 
-        self._direct = agreement(adjacency, direct_witnesses(adjacency)) ** 3
-        self._sibling = agreement(adjacency, sibling_witnesses(adjacency)) ** 3
+        self._direct = agreement(adjacency, direct_witnesses(adjacency)) ** _AGREEMENT_POWER
+        self._sibling = agreement(adjacency, sibling_witnesses(adjacency)) ** _AGREEMENT_POWER
         sizes = adjacency.count(adjacency.entry_group)
         far_sizes = adjacency.count(adjacency.far_group)
         same_type = kind[adjacency.node] == kind[adjacency.other]
@@ -69,22 +76,20 @@ class LabelSignals:
         self.near_votes = product(steps.near, self.known)
         inputs = self._inputs(steps.near, nodes.centred, self._one_hop, self.near_votes)
         fitted = labelled[np.argsort(graph.nodes.hashes[labelled])]
-        self._by_text = self._ridge(inputs[:1], fitted, self.known, 1.0)
-        self._by_surroundings = self._ridge(inputs, fitted, self.known, 1.0)
+        self._by_text = self._ridge(inputs[:1], fitted, self.known, _RIDGE)
+        self._by_surroundings = self._ridge(inputs, fitted, self.known, _RIDGE)
 
         trust = 1 / (1 + np.log1p(len(labelled) / len(graph.labels)))
         by_words = self.words + words_nearby + product(steps.near, self._words_nearby)
-        logits = 10 * self._by_surroundings(*inputs) + trust * by_words
+        logits = _BELIEF_SHARPNESS * self._by_surroundings(*inputs) + trust * by_words
         self.beliefs = softmax(np.where(graph.label_type == kind[:, None], logits, -1e4), axis=1).astype(np.float32)
         self.beliefs[labelled] = self.known[labelled]
         self.beliefs[~np.isin(kind, graph.label_type)] = 0
-        self._self_taught = self._ridge(inputs[:3], nodes.sample, self.beliefs, 10.0)
+        self._self_taught = self._ridge(inputs[:3], nodes.sample, self.beliefs, _SELF_TAUGHT_RIDGE)
         surrounded = np.add(nodes.white, inputs[2], out=inputs[2])
-        self._prototypes = (
-            self._nearness(nodes.centred, fitted, self.known),
-            self._nearness(surrounded, fitted, self.known),
-            self._nearness(surrounded, nodes.sample, self.beliefs),
-        )
+        self._prototype = self._nearness(nodes.centred, fitted, self.known)
+        self._surrounded_prototype = self._nearness(surrounded, fitted, self.known)
+        self._self_taught_prototype = self._nearness(surrounded, nodes.sample, self.beliefs)
         del inputs, surrounded
         self._sibling_votes = steps.shared[labelled].T @ self.known[labelled]
         self._spread = _spread(steps.alike, np.hstack([self.known, self.beliefs]))  # [nodes, 2 × labels]
@@ -103,31 +108,30 @@ class LabelSignals:
 
         damping = 1 / np.sqrt(sizes)
         return Steps(
-            near=matrix(np.maximum(self._direct, self._sibling)[edge_type] * damping, 0.01),
-            alike=matrix(self._direct[edge_type] * damping * same_type, 0.05),
+            near=matrix(np.maximum(self._direct, self._sibling)[edge_type] * damping, _NEAR_SLACK),
+            alike=matrix(self._direct[edge_type] * damping * same_type, _ALIKE_SLACK),
             shared=matrix(self._sibling[edge_type] / np.sqrt(far_sizes)),
         )
 
-    def read(self, steps: Steps, centred: Array, white: Array) -> tuple[list[Array], list[Array]]:
+    def read(self, steps: Steps, centred: Array, white: Array) -> tuple[dict[str, Array], dict[str, Array]]:
         """Scores, and tallies of votes, each [rows, labels], for nodes with these steps and text vectors."""
         near = steps.near
         inputs = self._inputs(near, centred, near @ self._white, near @ self.known)
         surrounded = white + inputs[2]
-        scores = [
-            self._by_words(centred),
-            near @ self.words,
-            near @ self._words_nearby,
-            8 * self._by_text(centred),
-            8 * self._by_surroundings(*inputs),
-            8 * self._self_taught(*inputs[:3]),
-            *(
-                nearness(part)
-                for nearness, part in zip(self._prototypes, (centred, surrounded, surrounded), strict=True)
-            ),
-        ]
-        spread_votes, spread_beliefs = np.hsplit(steps.alike @ self._spread, 2)
-        votes, beliefs = steps.alike @ self.known, steps.alike @ self.beliefs
-        return scores, [votes, steps.shared @ self._sibling_votes, spread_votes, beliefs, spread_beliefs]
+        scores = {
+            "words": self._by_words(centred),
+            "words_nearby": near @ self.words,
+            "words_two_hops": near @ self._words_nearby,
+            "text": self._by_text(centred),
+            "text_and_surroundings": self._by_surroundings(*inputs),
+            "self_taught": self._self_taught(*inputs[:3]),
+            "prototype": self._prototype(centred),
+            "prototype_with_surroundings": self._surrounded_prototype(surrounded),
+            "self_taught_prototype": self._self_taught_prototype(surrounded),
+        }
+        tallies = dict(zip(("spread_votes", "spread_beliefs"), np.hsplit(steps.alike @ self._spread, 2), strict=True))
+        tallies |= {"votes": steps.alike @ self.known, "beliefs": steps.alike @ self.beliefs}
+        return scores, tallies | {"sibling_votes": steps.shared @ self._sibling_votes}
 
     def _inputs(self, near: sparse.csr_array, centred: Array, one_hop: Array, near_votes: Array) -> list[Array]:
         """Of the regressions: a node's text, that of its neighbours and of theirs, and its neighbours' labels."""
@@ -169,11 +173,11 @@ class LabelSignals:
                 continue
             x = np.hstack([part[rows] for part in inputs])
             y = targets[np.ix_(rows, columns)]
-            x_mean, y_mean = x.mean(axis=0), y.mean(axis=0)
+            x_mean = x.mean(axis=0)
             x -= x_mean
             gram = x.T @ x + penalty * np.eye(x.shape[1], dtype=np.float32)
-            weights[:, columns] = np.linalg.solve(gram, x.T @ (y - y_mean))
-            bias[columns] = y_mean - x_mean @ weights[:, columns]
+            weights[:, columns] = np.linalg.solve(gram, x.T @ (y - y.mean(axis=0)))
+            bias[columns] = y.mean(axis=0) - x_mean @ weights[:, columns]
         return Affine(weights, bias)
 
 

@@ -1,4 +1,4 @@
-"""Evidence about a node's label: from the label's words, from labelled nodes' text, and from labels nearby."""
+"""Features of a node's label: from the label's words, from labelled nodes' text, and from labels nearby."""
 
 import numpy as np
 from scipy import sparse
@@ -8,40 +8,17 @@ from higpt_kit.arrays import Array
 from higpt_kit.errors import InputError
 from higpt_kit.features.context import Context
 from higpt_kit.features.label_signals import LabelSignals, Steps
+from higpt_kit.features.priors import LABEL_KNOTS, PRIORS
 from higpt_kit.features.vectors import Vectors
 from higpt_kit.graph.adjacency import Adjacency
 from higpt_kit.graph.store import Graph
 
-KNOTS = (0, 1, 5, 30, 200)  # numbers of visible examples a label
-# Each figure with its weight at each knot, before any training. They are rounded from a linear fit on validation data.
-PRIOR = {
-    "words": (0.1, 0.25, 0.4, 0.3, 0.1),
-    "words_nearby": (0, 0, 0, 0, 0),
-    "words_two_hops": (0, 0.05, 0.15, 0.15, 0),
-    "text": (0, 0, 0.05, 0.05, 0.1),
-    "text_and_surroundings": (0, 0.05, 0.1, 0.2, 0.3),
-    "self_taught": (0.2, 0.2, 0.15, 0.1, 0.15),
-    "prototype": (0, 0, 0.05, 0.15, 0.25),
-    "prototype_with_surroundings": (0, 0, 0, 0, 0.1),
-    "self_taught_prototype": (0.6, 0.6, 0.4, 0.2, 0.05),
-    "votes": (0, 0.05, 0.05, 0.05, 0.05),
-    "sibling_votes": (0, 0, 0.1, 0.05, 0.15),
-    "spread_votes": (0, 0.2, 0.45, 0.5, 0.5),
-    "beliefs": (0.1, 0.2, 0.2, 0.2, 0.15),
-    "spread_beliefs": (0.5, 0.5, 0.5, 0.45, 0.25),
-    "sampled_beliefs": (0.05, 0.2, 0.15, 0.15, 0.1),
-    "sampled_votes": (0, 0, 0.05, 0.1, 0.15),
-    "frequency": (0, 0, 0.05, 0.1, 0.3),
-}
-SUPPORT = (
-    7  # further columns, which say how much stands behind the figures; the last places the question among the knots
-)
-LABEL_FEATURES = (
-    *PRIOR,
-    *(f"{name}_mass" for name in ("votes", "sibling_votes", "spread_votes", "spread_beliefs", "sampled_votes")),
-    "has_examples",
-    "log_examples",
-)
+# Those of `support` say how much stands behind the others.
+LABEL_FEATURES = (*PRIORS["label"], *PRIORS["support"])
+_SAMPLED_VOTE = 0.2  # the weight of each node that the sampler reaches
+_LEAST_MASS = 0.002  # of votes; less than this is hardly any
+_LEAST_SHARE = 0.02
+_MASS_GAIN = 20
 MAX_CELLS = 100_000_000  # nodes × labels
 
 
@@ -67,7 +44,8 @@ class LabelFeatures:
 
     def support(self, node: int, label: int) -> tuple[Array, Array]:
         """A node's adjacency entries, each with its weight in the averages times how far it speaks for the label."""
-        adjacency, signals = self.context.adjacency, self.signals
+        adjacency = self.context.adjacency
+        signals = self.signals
         entries = adjacency.start[node] + np.arange(adjacency.degree[node])
         other = adjacency.other[entries]
         rivals = adjacency.graph.label_type == adjacency.graph.label_type[label]
@@ -78,43 +56,45 @@ class LabelFeatures:
 
     def _steps(self, nodes: Array, cutoff: Array, adjacency: Adjacency) -> Steps:
         """From each asked node to its neighbours from before its cut-off."""
-        graph, known = adjacency.graph, self.signals.adjacency
+        graph = adjacency.graph
+        known = self.signals.adjacency
         owner, entry = adjacency.of_nodes(nodes, len(adjacency.node))
-        time = graph.edges.time[adjacency.edge[entry]]
-        early = ~(time >= cutoff[owner])
-        owner, entry, time = owner[early], entry[early], time[early]
-        edge_type, other = adjacency.edge_type[entry], adjacency.other[entry]
+        early = ~(graph.edges.time[adjacency.edge[entry]] >= cutoff[owner])
+        owner, entry = owner[early], entry[early]
+        edge_type = adjacency.edge_type[entry]
+        other = adjacency.other[entry]
         if self.context.tap and self.context.past is not self.context.graph:
             self.context.tap.edges(graph, graph.edges[adjacency.edge[entry]], cutoff[owner])
         _, group, sizes = np.unique(owner * adjacency.edge_types + edge_type, return_inverse=True, return_counts=True)
-        uncounted = (time >= self.context.horizon) | (nodes[owner] >= known.size)
+        uncounted = (graph.edges.time[adjacency.edge[entry]] >= self.context.horizon) | (nodes[owner] >= known.size)
         far_sizes = known.count(known.group(other, known.opposite(edge_type))) + uncounted
         same_type = graph.nodes.type[nodes[owner]] == graph.nodes.type[other]
         degree = np.bincount(owner, minlength=len(nodes))
         return self.signals.steps(degree, edge_type, other, sizes[group], far_sizes, same_type)
 
     def __call__(self, node: Array, label: Array, cutoff: Array) -> Array:
-        """[questions, places, len(PRIOR) + SUPPORT], for candidate labels that are padded with -1.
+        """[questions, places, LABEL_FEATURES], for candidate labels that are padded with -1.
 
-        Each figure is relative to that of the question's best candidate.
+        Each feature but those of `support` is relative to that of the question's best candidate.
         """
-        signals, sampler = self.signals, self.context.sampler
+        signals = self.signals
         real = label >= 0
-        steps = self._steps(node, cutoff, sampler.adjacency)
+        steps = self._steps(node, cutoff, self.context.sampler.adjacency)
         scores, tallies = signals.read(steps, self.nodes.centred[node], self.nodes.white[node])
-        owner, other, _ = sampler.reach(node, cutoff, self.nodes.white)
-        pool = sparse.csr_array(
-            (np.full(len(owner), 0.2, np.float32), (owner, other)), shape=(len(node), len(signals.known))
-        )
-        tallies += [pool @ signals.beliefs, pool @ signals.near_votes]
-        scores = [np.take_along_axis(part, label, axis=1) for part in scores]
-        tallies = [np.take_along_axis(part, label, axis=1) * real for part in tallies]
-        mass = [tally.sum(axis=1, keepdims=True) for tally in tallies]
-        shares = [np.log(tally / (total + 0.002) + 0.02) for tally, total in zip(tallies, mass, strict=True)]
+        owner, other, _ = self.context.sampler.reach(node, cutoff, self.nodes.white)
+        weight = np.full(len(owner), _SAMPLED_VOTE, np.float32)
+        pool = sparse.csr_array((weight, (owner, other)), shape=(len(node), len(signals.known)))
+        tallies |= {"sampled_beliefs": pool @ signals.beliefs, "sampled_votes": pool @ signals.near_votes}
+        found = {name: np.take_along_axis(score, label, axis=1) for name, score in scores.items()}
+        for name, tally in tallies.items():
+            votes = np.take_along_axis(tally, label, axis=1) * real
+            mass = votes.sum(axis=1, keepdims=True)
+            found[name] = np.log(votes / (mass + _LEAST_MASS) + _LEAST_SHARE)
+            found[f"{name}_mass"] = np.log1p(_MASS_GAIN * mass)
         counts = signals.counts[label]
-        figures = np.stack([*scores, *shares, np.log1p(counts) / 2], axis=-1)
-        figures -= np.where(real[..., None], figures, -np.inf).max(axis=1, keepdims=True)
-        examples = (counts * real).sum(axis=1, keepdims=True) / real.sum(axis=1, keepdims=True)
-        support = [np.log1p(20 * total) / 2 for total in (*mass[:3], mass[4], mass[6])]
-        support += [counts > 0, np.log1p(np.minimum(examples, KNOTS[-1])) / 4]
-        return np.concatenate([figures, np.stack(np.broadcast_arrays(*support), axis=-1)], axis=-1, dtype=np.float32)
+        found["frequency"] = np.log1p(counts)
+        found["has_examples"] = counts > 0
+        found["log_examples"] = np.log1p(counts.mean(axis=1, where=real, keepdims=True).clip(max=LABEL_KNOTS[-1]))
+        for name in PRIORS["label"]:
+            found[name] -= found[name].max(axis=1, where=real, initial=-np.inf, keepdims=True)
+        return np.stack(np.broadcast_arrays(*(found[name] for name in LABEL_FEATURES)), axis=-1, dtype=np.float32)

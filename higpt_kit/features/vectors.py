@@ -18,6 +18,7 @@ _WHITE_WIDTH = 128
 _SAMPLE = 20_000
 _READABILITY_SAMPLE = 1000
 _BITS = 1024
+_SPELT_CHARACTERS = 200
 _KEYWORDS = 12
 
 
@@ -30,8 +31,9 @@ class NodeVectors:
     def __init__(
         self, nodes: Nodes, encoder: TextEncoder, extra_features: Sequence[Block] = (), linking: Array | None = None
     ) -> None:
-        """`extra_features` are further columns that join the text. `linking` is [nodes, width] vectors that propose links."""
-        self.nodes, self.linking = nodes, linking
+        """`extra_features` are columns that join the text. `linking` is [nodes, width] vectors that propose links."""
+        self.nodes = nodes
+        self.linking = linking
         self.types = encoder.encode([words(kind) for kind in nodes.types])
         self.sample = np.argsort(nodes.hashes)[:_SAMPLE]  # in a random order that the file's order does not change
         texts = [nodes.words(node) for node in range(len(nodes))]
@@ -54,8 +56,10 @@ class NodeVectors:
             return {"mean": mean, "centred": centred, "length": length, "axes": axes, "white": unit(centred @ axes)}
 
         found = mapped(len(nodes) * self.types.shape[1], inputs, build)
-        self.mean, self._axes = found["mean"], found["axes"]
-        self.centred, self.length = found["centred"], found["length"]  # [nodes, width] of unit length, and [nodes, 1]
+        self.mean = found["mean"]
+        self._axes = found["axes"]
+        self.centred = found["centred"]  # [nodes, width], unit length
+        self.length = found["length"]  # [nodes, 1]
         # [nodes, 128], unit length: the main directions, evened out so that no one topic decides every cosine.
         self.white = found["white"]
         self._forget_spelling()
@@ -68,16 +72,13 @@ class NodeVectors:
         """For the same nodes with more after them, in the same space."""
         if nodes is self.nodes:
             return self
+        texts = [nodes.words(node) for node in range(len(self.nodes), len(nodes))]
+        centred, length = _split_length(encoder.encode(texts) - self.mean)
         more = copy(self)
-        added = _split_length(
-            encoder.encode([nodes.words(node) for node in range(len(self.nodes), len(nodes))]) - self.mean
-        )
-        more.nodes, more.centred, more.length = (
-            nodes,
-            np.vstack([self.centred, added[0]]),
-            np.vstack([self.length, added[1]]),
-        )
-        more.white = np.vstack([self.white, unit(added[0] @ self._axes)])
+        more.nodes = nodes
+        more.centred = np.vstack([self.centred, centred])
+        more.length = np.vstack([self.length, length])
+        more.white = np.vstack([self.white, unit(centred @ self._axes)])
         more._forget_spelling()
         return more
 
@@ -85,21 +86,21 @@ class NodeVectors:
         """The encoder's own vectors, which mean the same in every graph."""
         return self.centred[nodes] * self.length[nodes] + self.mean
 
-    def spelling(self, first: Array, second: Array) -> Array:
-        """[3, pairs]: how much of the first's name is in the second's text, the reverse, and of the two names
-        shared.
-        """
+    def spelling(self, first: Array, second: Array) -> dict[str, Array]:
+        """For each pair, the share of each name's trigrams that the other's text holds, and that both names do."""
         both = np.concatenate([first, second])
         for node in np.unique(both[~self._spelt[both]]):
-            if text := self.nodes.text[node][:200]:
+            if text := self.nodes.text[node][:_SPELT_CHARACTERS]:
                 for bits, part in zip(self._bits, (self.nodes.name(node), text), strict=True):
                     mask = sum({1 << crc32(gram.encode()) % _BITS for gram in trigrams(part)})
                     bits[node] = np.frombuffer(mask.to_bytes(_BITS // 8, "little"), np.uint64)
             self._spelt[node] = True
         names, texts = self._bits
-        one, other = names[first], names[second]
-        parts = (one & texts[second], one), (other & texts[first], other), (one & other, one | other)
-        return np.stack([_count(shared) / np.maximum(_count(whole), 1) for shared, whole in parts])
+        return {
+            "source_named_by_other_end": _share(names[first] & texts[second], names[first]),
+            "target_named_by_other_end": _share(names[second] & texts[first], names[second]),
+            "spelling": _share(names[first] & names[second], names[first] | names[second]),
+        }
 
 
 def _split_length(vectors: Array) -> tuple[Array, Array]:
@@ -108,15 +109,16 @@ def _split_length(vectors: Array) -> tuple[Array, Array]:
     return vectors, length
 
 
-def _count(bits: Array) -> Array:
-    return np.bitwise_count(bits).sum(axis=1, dtype=np.float32)
+def _share(part: Array, whole: Array) -> Array:
+    return np.bitwise_count(part).sum(axis=1, dtype=np.float32) / np.bitwise_count(whole).sum(1, np.float32).clip(1)
 
 
 class Vectors:
     """Each description is encoded once, here. The relation arrays are [relations, width]."""
 
     def __init__(self, graph: Graph, nodes: NodeVectors, encoder: TextEncoder) -> None:
-        self.nodes, self.encoder = nodes, encoder
+        self.nodes = nodes
+        self.encoder = encoder
         self.texts = [relation.text for relation in graph.relations], [label.words for label in graph.labels]
         fields = [_fields(relation) for relation in graph.relations]
         encoded = encoder.encode([text for row in fields for text in row])

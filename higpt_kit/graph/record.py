@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from higpt_kit import shipped
 from higpt_kit.arrays import Array, groups_of, hash_texts
 from higpt_kit.graph.store import Edges, Graph, Nodes
 from higpt_kit.graph.text import fold, short_name
 
 VALIDATION = "validation"  # the stage that only chooses and calibrates the model
 TABLES = ("nodes", "edges", "labels", "texts")
+PRIORS = "priors"  # the subfolder with the record of the priors
 
 
 @dataclass
@@ -24,10 +27,12 @@ class _Seen:
     before: Array = field(default_factory=lambda: np.zeros(0))
 
     def add(self, pairs: Array, before: Array) -> None:
-        pairs, before = np.concatenate([self.pairs, pairs]), np.concatenate([self.before, before])
+        pairs = np.concatenate([self.pairs, pairs])
+        before = np.concatenate([self.before, before])
         order = np.argsort(pairs, kind="stable")
         starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
-        self.pairs, self.before = pairs[order][starts], np.minimum.reduceat(before[order], starts)
+        self.pairs = pairs[order][starts]
+        self.before = np.minimum.reduceat(before[order], starts)
 
 
 class Recorder:
@@ -59,6 +64,7 @@ class Recorder:
             _stack(edges, ["stage", "graph", "relation"], ["source", "target", "before"]),
             _stack(labels, ["stage", "graph"], ["node"]),
             pd.DataFrame(list(self.texts), columns=["stage", "graph", "owner", "field", "text"], dtype=str),
+            shipped_priors(),
         )
 
 
@@ -67,6 +73,16 @@ def name_hashes(nodes: Nodes) -> Array:
     return hash_texts(
         fold(short_name(text) or name) for text, name in zip_longest(nodes.text, nodes.names, fillvalue="")
     )
+
+
+def label_hashes(graph: Graph, nodes: Array) -> Array:
+    return hash_texts(fold(label.name) for label in graph.labels)[graph.label[nodes]]
+
+
+@cache
+def shipped_priors() -> Record:
+    """What the package's priors were fitted on."""
+    return Record.load(shipped.PRIORS / "record")
 
 
 def _stack(parts: list[dict], names: list[str], values: list[str]) -> pd.DataFrame:
@@ -85,7 +101,8 @@ class Tap:
     def edges(self, graph: Graph, edges: Edges, before: Array | float = np.inf) -> None:
         """`before` is the cut-off of the question that the edges were shown for."""
         self.recorder.nodes.setdefault(graph.name, graph.nodes)
-        pairs, before = edges.source * len(graph.nodes) + edges.target, np.broadcast_to(before, len(edges))
+        pairs = edges.source * len(graph.nodes) + edges.target
+        before = np.broadcast_to(before, len(edges))
         for relation, rows in groups_of(edges.relation):
             seen = self.recorder.edges.setdefault((self.stage, graph.name, graph.relations[relation].name), _Seen())
             seen.add(pairs[rows], before[rows])
@@ -110,20 +127,28 @@ class Record:
     edges: pd.DataFrame  # stage, graph, relation, source, target, before
     labels: pd.DataFrame  # stage, graph, node
     texts: pd.DataFrame  # stage, graph, owner, field, text
+    # What the heads' priors were fitted on, with hashes for ids and for labels. A run of format 1 has none.
+    priors: Record | None = None
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
         for name in TABLES:
             getattr(self, name).to_parquet(folder / f"{name}.parquet", compression="zstd", index=False)
+        if self.priors:
+            self.priors.save(folder / PRIORS)
 
     @classmethod
     def load(cls, folder: Path) -> Record:
-        return cls(*(pd.read_parquet(folder / f"{name}.parquet") for name in TABLES))
+        tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in TABLES}
+        return cls(**tables, priors=cls.load(folder / PRIORS) if (folder / PRIORS).exists() else None)
 
     def after(self, earlier: Record, origin: str = "earlier") -> Record:
-        """This record with that of weights that it started from, whose graphs get `origin` added to their names."""
-        tables = []
+        """This record with that of weights that it started from, whose graphs get `origin` added to their names.
+
+        Those weights bring their own priors.
+        """
+        tables = {}
         for name in TABLES:
             old = getattr(earlier, name).assign(graph=lambda rows: rows["graph"].astype(str) + f" ({origin})")
-            tables.append(pd.concat([getattr(self, name), old], ignore_index=True).astype({"graph": "category"}))
-        return Record(*tables)
+            tables[name] = pd.concat([getattr(self, name), old], ignore_index=True).astype({"graph": "category"})
+        return Record(**tables, priors=earlier.priors)

@@ -72,7 +72,7 @@ def _label_reasons(heads: GraphPredictor, context: Context, question: Questions,
 
 
 def _pair_reasons(heads: GraphPredictor, context: Context, question: Questions, place: int) -> Reasons:
-    reader = context.cached(pair_features)
+    reader = context.cached(pair_features, heads.model)
     judging = question.task.judges
     triples = question.triples() if judging else question.candidate_triples()
     chosen, output = (0, JUDGE) if judging else (place, INFER)

@@ -34,8 +34,8 @@ _STATEMENT_SCALE = 10  # from a cosine to a logit
 _CALIBRATED_AS = {INFER: Infer.name, JUDGE: Judge.name, RANK_SOURCE: Rank.name, RANK_TARGET: Rank.name}
 
 
-def pair_features(context: Context) -> PairFeatures:
-    return PairFeatures(context.adjacency, context.vectors)
+def pair_features(context: Context, model: GraphModel | None = None) -> PairFeatures:
+    return PairFeatures(context.adjacency, context.vectors, model.pair_head.description_weights if model else None)
 
 
 def label_features(context: Context) -> LabelFeatures:
@@ -126,7 +126,9 @@ class GraphPredictor(Predictor):
         return context.cached(self._thresholds).infer(questions.candidates, logits)
 
     def score_ends(self, context: Context, questions: Questions) -> Iterator[Array]:
-        return rank_scores(context, context.cached(pair_features), partial(self.head_output, context), questions)
+        return rank_scores(
+            context, context.cached(pair_features, self.model), partial(self.head_output, context), questions
+        )
 
     @torch.no_grad()
     def head_output(self, context: Context, triples: Edges, output: int) -> Array:
@@ -140,7 +142,7 @@ class GraphPredictor(Predictor):
                 self.calibration.setting(name, _CALIBRATED_AS[output], familiar)
                 for name in ("correction", "rank_weight", "rank_centre")
             )
-            features = context.cached(pair_features)(some.source, some.relation, some.target)
+            features = context.cached(pair_features, self.model)(some.source, some.relation, some.target)
             trust = np.where(familiar, 1, _NEW_RELATION_TRUST)
             found = model.pair_head(tensor(features, model), tensor(trust, model)).cpu()
             if gate.any():
@@ -182,4 +184,4 @@ class GraphPredictor(Predictor):
         def logits_in(graph: Graph) -> Logits:
             return partial(logits, Context(graph, context.settings, context.seed, vectors=context.vectors))
 
-        return Thresholds(context.cached(pair_features).paths, partial(logits, context), logits_in)
+        return Thresholds(context.cached(pair_features, self.model).paths, partial(logits, context), logits_in)

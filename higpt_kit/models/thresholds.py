@@ -71,9 +71,8 @@ class Thresholds:
         np.minimum.at(lowered, row, self._lookup(self._measure_linked, relation[row], edge_type))
         lowered[np.isinf(lowered)] = 0
         for node, edge_type in ((source, 2 * relation), (target, adjacency.backward(relation))):
-            lowered = np.maximum(
-                lowered, self._lookup(self._measure_counted, edge_type, adjacency.group(node, edge_type) >= 0)
-            )
+            has_some = adjacency.group(node, edge_type) >= 0
+            lowered = np.maximum(lowered, self._lookup(self._measure_counted, edge_type, has_some))
         judged = logits - lowered
 
         # Where a relation seldom holds both ways, the less likely way gets at most its odds against the other.
@@ -120,9 +119,11 @@ class Thresholds:
         return np.where(rate < 0.5, np.log(rate / (1 - rate)), np.inf).astype(np.float32)
 
     def _measure_linked(self, relation: int, edge_type: int) -> float:
-        """For the pairs that an edge type joins. More may get yes as far as the two relations are seen to share pairs."""
-        graph, adjacency = self.graph, self.adjacency
-        asked, linking = graph.relations[relation], graph.relations[edge_type // 2]
+        """For the pairs that an edge type joins. More may get yes as far as the two relations share pairs."""
+        graph = self.graph
+        adjacency = self.adjacency
+        asked = graph.relations[relation]
+        linking = graph.relations[edge_type // 2]
         if (asked.inverse == linking.name or linking.inverse == asked.name) and (edge_type % 2 or asked.symmetric):
             return 0
         entries = np.flatnonzero(adjacency.edge_type == edge_type)
@@ -138,9 +139,8 @@ class Thresholds:
     def _few_ends(self) -> Array:
         """[edge_types]: whether it leads to a small and settled set of nodes."""
         adjacency = self.adjacency
-        ends = np.bincount(adjacency.group_edge_type, minlength=adjacency.edge_types)[
-            adjacency.opposite(np.arange(adjacency.edge_types))
-        ]
+        holders = np.bincount(adjacency.group_edge_type, minlength=adjacency.edge_types)
+        ends = holders[adjacency.opposite(np.arange(adjacency.edge_types))]
         return (ends > 1) & (ends <= FEW_ENDS) & (adjacency.edge_type_size >= _MIN_REPEATS * ends)
 
     @cached_property
@@ -189,12 +189,8 @@ class Thresholds:
         false = node != end
         false[row[joining == edge_type]] = False
         hidden = entries[own][size > 1]
-        logits = np.concatenate(
-            [
-                score(hidden_logits, adjacency.node[hidden], adjacency.other[hidden]),
-                score(self.logits, node[false], end[false]),
-            ]
-        )
+        of_hidden = score(hidden_logits, adjacency.node[hidden], adjacency.other[hidden])
+        logits = np.concatenate([of_hidden, score(self.logits, node[false], end[false])])
         # A hidden edge stands for all of its node's edges.
         return threshold(logits, size[size > 1].sum(), np.concatenate([size[size > 1], np.ones(false.sum())]))
 
@@ -203,7 +199,8 @@ class Thresholds:
         """Edges as (source, relation, target); the best logit that a relation with edges gets for each, once it is
         hidden; and logits in that graph.
         """
-        graph, edges = self.graph, self.graph.edges
+        graph = self.graph
+        edges = graph.edges
         counts = graph.edge_counts
         most = np.floor(_HIDDEN_SHARE * counts)
         quota = np.maximum(fair_shares(most, _INFERRED_EDGES), most * min(_INFERRED_EDGES / max(most.sum(), 1), 1))

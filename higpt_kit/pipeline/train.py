@@ -30,6 +30,7 @@ from higpt_kit.pretrained import resolve
 from higpt_kit.progress import log
 from higpt_kit.runs import run_folder, workspace
 from higpt_kit.runs.additions import Additions
+from higpt_kit.runs.format_1 import upgrade_weights
 from higpt_kit.runs.run_folder import Manifest
 from higpt_kit.runs.save import save_run
 from higpt_kit.training.calibrate import calibrate_graph
@@ -118,7 +119,7 @@ class Training:
         torch.manual_seed(config.seed)
         model = GraphModel(self.text_width, config.encoder).to(job.accelerator.device)
         if job.earlier:
-            model.load_state_dict(load_file(job.earlier.folder / run_folder.GRAPH_WEIGHTS))
+            model.load_state_dict(upgrade_weights(load_file(job.earlier.folder / run_folder.GRAPH_WEIGHTS)))
         if config.text.steps:
             with self._timed("text", "Stage 1: the text encoder"):
                 self._train_text(model)

@@ -25,6 +25,7 @@ from higpt_kit.models.llm.predictor import Language, language_of
 from higpt_kit.models.model import Model
 from higpt_kit.pretrained import best_dtype, load_causal_lm, resolve, same_model, scoring_dtype
 from higpt_kit.runs import run_folder
+from higpt_kit.runs.format_1 import upgrade_weights
 from higpt_kit.runs.run_folder import Run
 from higpt_kit.tasks.registry import load_tasks
 from higpt_kit.tensors import best_device
@@ -36,7 +37,7 @@ def load_model(run: Run) -> Model:
     device = best_device()
     network = GraphModel(run.manifest.text_width, config.encoder)
     with reading(run.folder):
-        network.load_state_dict(load_file(run.folder / run_folder.GRAPH_WEIGHTS))
+        network.load_state_dict(upgrade_weights(load_file(run.folder / run_folder.GRAPH_WEIGHTS)))
         stored = load_arrays(run.folder / run_folder.EMBEDDINGS) if config.embeddings else None
     return Model(
         config,

@@ -1,5 +1,6 @@
 """The heads here are untrained, as a run is on a graph that it never saw."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -159,6 +160,8 @@ def test_with_few_targets_the_yeses_come_near_the_true_count(graph, scorer_of, h
 def test_a_one_way_relation_is_refused_in_reverse(graph, scorer_of):
     hidden = of(graph, FATHER)[::10]
     scorer = scorer_of(without(graph, hidden))
+    scorer = scorer._replace(heads=deepcopy(scorer.heads))
+    scorer.heads.model.pair_head.prior[..., -1] += 2  # the biases, so that the heads alone accept many reversed edges
     assert yes(scorer, hidden.target, FATHER, hidden.source, raw=True).mean() > 0.2
     assert yes(scorer, hidden.target, FATHER, hidden.source).mean() <= 0.1
     assert yes(scorer, hidden.source, FATHER, hidden.target).mean() > 0.85

@@ -8,7 +8,7 @@ import numpy as np
 
 from higpt_kit.arrays import Array
 from higpt_kit.errors import LeakError
-from higpt_kit.evaluation.leakage import edges, paths, questions, wording
+from higpt_kit.evaluation.leakage import edges, paths, priors, questions, wording
 from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.leakage.findings import Finding, Outcome
 from higpt_kit.evaluation.protocol import Line
@@ -65,6 +65,7 @@ def audit(consumed: Consumed, encoder: TextEncoder, lines: list[Line], waive: Se
         *edges.leaked_labels(consumed),
         *edges.future_edges(consumed),
         *edges.twins(consumed),
+        *priors.fitted_priors(consumed),
         *wording.descriptions(consumed, encoder),
         *wording.names(consumed),
         *questions.answers_in_context(lines),

@@ -45,9 +45,10 @@ class Consumed:
         self.nodes = {
             str(name): rows.reset_index(drop=True) for name, rows in record.nodes.groupby("graph", observed=True)
         }
-        matcher = Matcher(self.graph)
+        self.matcher = Matcher(self.graph)
         self.matches = {
-            name: matcher.match(rows, record.edges[record.edges["graph"] == name]) for name, rows in self.nodes.items()
+            name: self.matcher.match(rows, record.edges[record.edges["graph"] == name])
+            for name, rows in self.nodes.items()
         }
 
     @cached_property

@@ -1,0 +1,1 @@
+"""The graphs that recipes/fit_priors.py fits on."""
