@@ -1,7 +1,7 @@
 """Leaks through the priors: the heads' first weights were fitted on graphs too, and their record says on which.
 
 Those graphs are public and every run rests on them, so nearly every graph is unrelated to them. Only shared facts
-count, never a relation's name or description alone.
+count, never a relation's name or description alone. Like calibration, the priors may have read validation data.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from higpt_kit.evaluation.leakage.consumed import Consumed
 from higpt_kit.evaluation.leakage.findings import Finding, first
 from higpt_kit.evaluation.leakage.matching import MIN_SHARE
 from higpt_kit.graph.record import label_hashes
-from higpt_kit.graph.store import TEST, TRAIN
+from higpt_kit.graph.store import TEST
 
 _MIN_FACTS = 3  # fewer in common is coincidence
 
@@ -36,11 +36,11 @@ def fitted_priors(consumed: Consumed) -> Iterator[Finding]:
         readable = nodes.assign(id=ids[position.reindex(nodes["id"], fill_value=-1)]).reset_index(drop=True)
         node = consumed.matcher.match(readable, edges).node
         shared = graph.edges[_shared_edges(consumed, node, edges)]
-        tested = shared[(shared.split == TEST) | (consumed.split.side[shared.relation] > TRAIN)]
+        tested = shared[(shared.split == TEST) | (consumed.split.side[shared.relation] == TEST)]
         labelled = _test_labels(consumed, node, priors.labels[priors.labels["graph"] == name], len(shared) > 0)
         if len(tested) or len(labelled):
             message = (
-                f"The priors were fitted on {len(tested):,} of its test edges or edges of held-out relations, and on "
+                f"The priors were fitted on {len(tested):,} of its test edges or edges of test relations, and on "
                 f"{len(labelled):,} of its test labels, in the public graph {name}."
             )
             places = [
