@@ -2,8 +2,8 @@
 
 python -m recipes.fit_priors DATA [--ablate]
 
-DATA holds the graph folders that eval/public_data/prepare.py makes. With --ablate nothing is fitted: each feature in
-turn is replaced by its mean, and the rise in the loss on the benchmarks' validation data is printed.
+DATA holds the public graphs that the page lists. With --ablate nothing is fitted: each feature in turn is replaced by
+its mean, and the rise in the loss on the benchmarks' training and validation data is printed.
 """
 
 import argparse

@@ -1,0 +1,1 @@
+"""Settings and scripts that train the models and fit their priors."""
