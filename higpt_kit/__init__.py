@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from higpt_kit.tasks.questions import Questions
     from higpt_kit.tasks.task import Task
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 _HOMES = {
     "errors": ("InputError", "LeakError"),
     "graph.store": ("Graph",),

@@ -90,9 +90,8 @@ class QuestionSet:
         if len(lost := np.setdiff1d(self.group[true], self.group[true & clean])):
             subject = task.name if task.answer_kind == "label" else relation_names(graph, lost)
             yield (
-                f"No headline figure for {subject}: the leakage check left out all "
-                f"{np.isin(self.group[true], lost).sum():,} questions, as their answers are given away. "
-                "Its findings say where."
+                f"No headline figure for {subject}: the leakage check left out every question, "
+                "as their answers are given away. Its findings say where."
             )
 
 

@@ -50,7 +50,7 @@ def test_every_line_has_every_system(report):
         "linked",
     }
     assert all(row["low"] >= 0 and row["high"] <= 1 and row["n"] > 0 for row in report["rows"])
-    assert report["cost"]["lora_judgedples_per_second"] > 0 and report["cost"]["tune_seconds"] > 0
+    assert report["cost"]["lora_examples_per_second"] > 0 and report["cost"]["tune_seconds"] > 0
 
 
 def test_figures_are_what_the_predictions_give(report, run):
