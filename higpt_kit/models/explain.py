@@ -77,9 +77,10 @@ def _pair_reasons(heads: GraphPredictor, context: Context, question: Questions, 
     triples = question.triples() if judging else question.candidate_triples()
     chosen, output = (0, JUDGE) if judging else (place, INFER)
     features = reader(triples.source, triples.relation, triples.target)
+    familiar = heads.trained_on(context)[0][triples.relation[[chosen]]]
     usual = features.mean(axis=0) if len(triples) > 1 else features[0] * (np.array(PAIR_FEATURES) == "log_edges")
     shares = _shares(
-        heads.model, lambda path: heads.model.pair_head(path)[:, output], usual, features[chosen], PAIR_FEATURES
+        heads.model, lambda path: heads.pair_head(path, familiar)[:, output], usual, features[chosen], PAIR_FEATURES
     )
     lowered = heads.logits(context, question)[0, chosen] - heads.head_output(context, triples, output)[chosen]
     if lowered < -_ROUNDING:

@@ -44,6 +44,7 @@ class Calibration(Strict):
     # The texts of the relations and labels that training knew.
     familiar: Annotated[frozenset[str], PlainSerializer(lambda texts: sorted(texts))] = frozenset()
     weights: dict[str, Weights] = {}  # by "task seen" and "task new"
+    transfer: float = 1.0  # how much of the pair head's perceptron applies to a relation that training did not know
 
     def of(self, task: str, familiar: bool) -> Weights:
         return self.weights.get(key(task, familiar), Weights())

@@ -6,6 +6,7 @@ from itertools import batched
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from higpt_kit.arrays import Array
 from higpt_kit.features.context import Context
@@ -143,8 +144,7 @@ class GraphPredictor(Predictor):
                 for name in ("correction", "rank_weight", "rank_centre")
             )
             features = context.cached(pair_features, self.model)(some.source, some.relation, some.target)
-            trust = np.where(familiar, 1, _NEW_RELATION_TRUST)
-            found = model.pair_head(tensor(features, model), tensor(trust, model)).cpu()
+            found = self.pair_head(tensor(features, model), familiar).cpu()
             if gate.any():
                 found[gate > 0] += torch.as_tensor(gate[gate > 0, None]) * self._correction(context, some[gate > 0])
             chosen = (
@@ -155,13 +155,18 @@ class GraphPredictor(Predictor):
             logits[start : start + _TRIPLES] = chosen
         return logits
 
-    def _correction(self, context: Context, triples: Edges) -> torch.Tensor:
+    def pair_head(self, features: Tensor, familiar: Array) -> Tensor:
+        """[..., 4]. What the head learnt counts for less where training did not know the relation."""
+        shares = (np.where(familiar, 1, share) for share in (_NEW_RELATION_TRUST, self.calibration.transfer))
+        return self.model.pair_head(features, *(tensor(share, self.model) for share in shares))
+
+    def _correction(self, context: Context, triples: Edges) -> Tensor:
         size = len(context.graph.nodes)
         cutoffs, which = np.unique(triples.time, return_inverse=True)
         keys, ends = np.unique(which * size + np.stack([triples.source, triples.target]), return_inverse=True)
         states = self.states(context, keys % size, cutoffs[keys // size])
 
-        def score(ends: Array) -> torch.Tensor:
+        def score(ends: Array) -> Tensor:
             inputs = states, ends[0], triples.relation, ends[1], self.model.encoder.codes(context.vectors)
             return self.model.pair_correction(*(tensor(part, self.model) for part in inputs)).cpu()
 

@@ -100,8 +100,11 @@ class PairEvidenceHead(nn.Module):
         weights = (self.prior + _STEP * self.shift) * (_STEP * self.log_scale[..., None]).exp()
         return (near[..., None] * (inputs @ weights.flatten(0, 1).T).unflatten(-1, (-1, 2))).sum(dim=-2)
 
-    def forward(self, features: Tensor, trust: Tensor | float = 1.0) -> Tensor:
-        """From [..., features] to [..., 4]. In ranking, `trust` is the perceptron's against that of the rules."""
+    def forward(self, features: Tensor, trust: Tensor | float = 1.0, transfer: Tensor | float = 1.0) -> Tensor:
+        """From [..., features] to [..., 4].
+
+        The perceptron is scaled by `transfer` in judging and inference, and by `trust` in ranking, against the rules.
+        """
         _, *raw_ends, raw_pair = features.split(_WIDTHS, dim=-1)
         scaled = features * self.scale
         words, source, target, pair = scaled.split(_WIDTHS, dim=-1)
@@ -117,7 +120,7 @@ class PairEvidenceHead(nn.Module):
         ranks = ranks + _RANKING_GAIN * trust * added_rank
         # Training hides an asked edge's mirror and inverse, so it never learns how much such an edge says.
         ranks = ranks + (1 - trust) * _MIRROR_LOGIT * _column(raw_pair, "pair", "edge_confidence") ** 2
-        enough = near[..., -1] + _FEW_EDGES_TRUST * near[..., -2]
+        enough = transfer * (near[..., -1] + _FEW_EDGES_TRUST * near[..., -2])
         fit = fit + enough * added_fit.mean(dim=0)
         link = link + enough * added_link.mean(dim=0)
         # A relation holds if the two are linked, and by this relation: the log-odds of that product.

@@ -132,7 +132,7 @@ class Training:
             model.pair_head.requires_grad_(False)
             self.loop.fit(pretrain_stage(PretrainTask(model, self.text_width, config), practice, config))
             familiar = frozenset(text for source in self.sources for texts in source.vectors.texts for text in texts)
-            calibration = calibrate_graph(model, validation, familiar)
+            calibration = calibrate_graph(model, validation, familiar, len(self.trained))
         heads = GraphPredictor(model, calibration)
         return Model(config, self.encoder, heads, lambda _: job.language, self.extra_features.node_vectors)
 

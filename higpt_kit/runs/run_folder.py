@@ -17,7 +17,7 @@ from higpt_kit.pretrained import ModelRef
 from higpt_kit.runs.additions import Additions
 from higpt_kit.yamlfile import Strict
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "run.json"  # written last, so it marks a finished run
 CONFIG = "config.yaml"
 GRAPH_WEIGHTS = "graph.safetensors"

@@ -26,11 +26,15 @@ _GATES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _SCALES = (1.0, 0.5, 0.65, 0.8, 1.2, 1.5)
 _PENALTY = 3  # the summed loss, in nats, that a step away from the default must save
 _RELATION_PENALTY = 0.3  # likewise for each new relation, as questions of one relation are no independent witnesses
+# A perceptron that has met few relations learns their quirks, such as that no true pair has a common neighbour, and
+# then turns a new relation's examples against it. At this many relations, half of it applies to a new one.
+_HALF_TRANSFER = 15
 
 
 @torch.no_grad()
-def calibrate_graph(model: GraphModel, validation: Episodes, familiar: frozenset[str]) -> Calibration:
-    calibration = Calibration(familiar=familiar)
+def calibrate_graph(model: GraphModel, validation: Episodes, familiar: frozenset[str], relations: int) -> Calibration:
+    """`relations` is how many were trained on."""
+    calibration = Calibration(familiar=familiar, transfer=round(relations**2 / (relations**2 + _HALF_TRANSFER**2), 3))
     for episode in validation.nodes:
         base, correction = node_scores(model, episode, np.arange(len(episode.rows)))
         _, gate, scale = min(
@@ -45,13 +49,13 @@ def calibrate_graph(model: GraphModel, validation: Episodes, familiar: frozenset
         calibration = calibration.with_weights(Classify.name, True, correction=gate, graph_scale=scale)
     if not validation.pairs:
         return calibration
-    scored = [pair_scores(model, episode, np.arange(len(episode.rows)))[:2] for episode in validation.pairs]
-    base, correction = (torch.cat(part) for part in zip(*scored, strict=True))
+    correction = torch.cat([pair_scores(model, each, np.arange(len(each.rows)))[1] for each in validation.pairs])
     rows = PairRows.join([episode.rows for episode in validation.pairs])
     rows.real[:, LINKED] = False  # these have thresholds of their own, and must not lower every other answer too
-    known = np.array([text in familiar for text in validation.pairs[0].vectors.texts[0]])[
-        rows.relation[:, :ENCODED_SLOTS]
-    ]
+    trained = np.array([text in familiar for text in validation.pairs[0].vectors.texts[0]])
+    known = trained[rows.relation[:, :ENCODED_SLOTS]]
+    features = tensor(rows.evidence[:, :ENCODED_SLOTS], model)
+    base = model.pair_head(features, 1.0, tensor(np.where(known, 1, calibration.transfer), model))
     for task in (Infer(), Judge(), Rank()):  # whose outputs the pair head has
         for seen, values in _fit_task(task, rows, base, correction, known, model).items():
             calibration = calibration.with_weights(task.name, seen, **values)
@@ -83,9 +87,7 @@ def _fit_task(
         own = seen == side
         if task.judges and own.any():
             fitted[side] |= _fit_judging(scores, rows, tensor(weights * own, model), penalty[side])
-        elif (
-            task.answer_kind == "relation"
-        ):  # a sampled ranking loss always favours a larger scale, so ranking keeps its own
+        elif task.answer_kind == "relation":  # not ranking, whose sampled loss always favours a larger scale
             fitted[side]["graph_scale"] = min(
                 (loss(each * scores, own) + penalty[side] * abs(each - 1), each) for each in _SCALES
             )[1]

@@ -1,6 +1,6 @@
 """Each kernel of our own against the library call that could replace it: CPU time, forward and backward.
 
-    python eval/benchmarks/kernels.py DATA
+    python eval/benchmarks/kernel_speed.py DATA
 
 The graph is tolokers; `nfa_speed.py` times the aggregates.
 """
