@@ -9,7 +9,6 @@ its mean, and the rise in the loss on the benchmarks' training and validation da
 import argparse
 import json
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -75,37 +74,28 @@ def write(public: list[Graph]) -> None:
     (shipped.PRIORS / "weights.json").write_text(f"{{\n{tables}\n}}\n", encoding="utf-8")
 
 
-def _rises(loss: Callable[[torch.Tensor], torch.Tensor], features: np.ndarray, real: np.ndarray) -> list[float]:
+def _loss(head: torch.nn.Module, rows: PairRows | NodeRows, features: torch.Tensor) -> float:
+    if isinstance(rows, NodeRows):
+        return float(node_loss(head(features), rows).mean())
+    return sum(float(loss.mean()) for loss in pair_losses(head(features), rows).values())
+
+
+def _rises(head: torch.nn.Module, rows: PairRows | NodeRows, real: np.ndarray) -> list[float]:
     """For each column, how far the loss rises when it is replaced by its mean."""
-    whole = torch.as_tensor(features)
-    before = loss(whole)
-    rises = []
-    for column, mean in enumerate(features[real].mean(axis=0)):
-        rises.append(float(loss(whole.index_fill(-1, torch.tensor(column), float(mean))) - before))
-    return rises
+    whole = torch.as_tensor(rows.evidence)
+    before = _loss(head, rows, whole)
+    means = enumerate(rows.evidence[real].mean(axis=0).tolist())
+    return [_loss(head, rows, whole.index_fill(-1, torch.tensor(column), mean)) - before for column, mean in means]
 
 
 @torch.no_grad()
 def ablate(data: Path, encoder: TextEncoder) -> None:
-    pair_head = PairEvidenceHead()
-    node_head = NodeEvidenceHead()
     by_pairs = []
     by_labels = []
     for folder in ("wordnet", data / "wiki27k", data / "codex-s", data / "imdb"):
         pairs, nodes = gather(make_split(load_graph(folder), "auto", 0).view(VALID), encoder)
-
-        def pair_loss(features: torch.Tensor, rows: PairRows = pairs) -> torch.Tensor:
-            return torch.stack(list(pair_losses(pair_head(features), rows).values())).sum(dim=0).mean()
-
-        by_pairs.append(_rises(pair_loss, pairs.evidence, pairs.real))
-        for part in nodes:
-            by_labels.append(
-                _rises(
-                    lambda features, rows=part: node_loss(node_head(features), rows).mean(),
-                    part.evidence,
-                    part.candidates >= 0,
-                )
-            )
+        by_pairs.append(_rises(PairEvidenceHead(), pairs, pairs.real))
+        by_labels += [_rises(NodeEvidenceHead(), rows, rows.candidates >= 0) for rows in nodes]
     print("| head | feature | mean rise in loss | greatest rise |\n|---|---|---|---|")
     for head, names, rises in (("pair", PAIR_FEATURES, by_pairs), ("node", LABEL_FEATURES, by_labels)):
         for name, each in zip(names, np.transpose(rises), strict=True):

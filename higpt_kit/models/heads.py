@@ -73,10 +73,10 @@ class PairEvidenceHead(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.scale = nn.Buffer(_table("scale", *PAIR_GROUPS))
+        self.scale: Tensor = nn.Buffer(_table("scale", *PAIR_GROUPS))
         weights = [_table(logit, "description", "end", "pair", "constant").T for logit in ("fit", "link")]
-        self.prior = nn.Buffer(torch.stack(weights, dim=1))  # [knots, 2, features of one end + 1]
-        self.judging_prior = nn.Buffer(_table("weight", "judging").T.contiguous())  # [knots, 3]
+        self.prior: Tensor = nn.Buffer(torch.stack(weights, dim=1))  # [knots, 2, features of one end + 1]
+        self.judging_prior: Tensor = nn.Buffer(_table("weight", "judging").T.contiguous())  # [knots, 3]
         self.shift = nn.Parameter(torch.zeros_like(self.prior))
         self.judging = nn.Parameter(torch.zeros_like(self.judging_prior))
         self.log_scale = nn.Parameter(torch.zeros(len(PAIR_KNOTS), 2))

@@ -72,9 +72,9 @@ def fit_pairs(parts: list[PairRows]) -> dict[str, dict]:
     rows = PairRows.join(parts)
     by_relation = [RelationBatches(part.relation[:, 0]).weights.astype(float) for part in parts]
     chance = np.concatenate([weights / weights.sum() for weights in by_relation]) / len(parts)
-    tables = _pair_scales(rows) | {"constant": {"bias": {}}}
+    tables: dict[str, dict] = _pair_scales(rows) | {"constant": {"bias": {}}}
     head = PairEvidenceHead()
-    head.correct = nn.Sequential(nn.Linear(head.correct[0].in_features, 3))  # a quicker way to add nothing
+    head.correct = nn.Sequential(nn.Linear(next(head.correct.parameters()).shape[1], 3))  # a quicker way to add nothing
     for parameter in head.parameters():
         parameter.requires_grad_(False).zero_()
     head.scale = torch.tensor([row["scale"] for group in PAIR_GROUPS for row in tables[group].values()])

@@ -10,7 +10,7 @@ from higpt_kit.graph.store import Graph
 
 def record_of(graphs: list[Graph]) -> Record:
     """Every edge and label of the graphs. Those of one name have the same nodes, which the first describes."""
-    nodes = {}
+    nodes: dict[str, pd.DataFrame] = {}
     edges = []
     labels = []
     for graph in graphs:

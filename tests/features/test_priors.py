@@ -36,6 +36,8 @@ def test_fitted_tables_load_beat_chance_and_owe_nothing_to_the_shipped_ones(grap
         assert pair_losses(PairEvidenceHead()(torch.tensor(pairs.evidence)), pairs)["judge"].mean() < np.log(2)
         chance = np.log(nodes[0].candidates.shape[1])
         assert node_loss(NodeEvidenceHead()(torch.tensor(nodes[0].evidence)), nodes[0]).mean() < chance / 2
+        rises = fit_priors._rises(PairEvidenceHead(), pairs, pairs.real)
+    assert rises[PAIR_FEATURES.index("loop")] == 0 < max(rises)
 
 
 def test_heads_of_format_1_get_their_own_scales_and_priors():
