@@ -98,7 +98,9 @@ class Training:
         accelerator = self.job.accelerator
         folder = self.loop.folder / run_folder.TEXT_ENCODER
         learner = TextEncoder(self.encoder.ref, self.encoder.device, torch.float32)
-        practice = practice_episodes(self.sources, self.config, self.recorder.tap("text"))
+        practice = practice_episodes(
+            self.sources, self.config, self.recorder.tap("text"), model.pair_head.description_weights
+        )
         self.loop.fit(text_stage(model, self.text_width, learner, practice, self.config))
         if accelerator.is_main_process and not folder.exists():
             with atomic(folder) as scratch:
@@ -124,8 +126,9 @@ class Training:
             with self._timed("text", "Stage 1: the text encoder"):
                 self._train_text(model)
         with self._timed("evidence", "Stage 1: the heads"):
-            practice = practice_episodes(self.sources, config, self.recorder.tap("pretrain"))
-            validation = validation_episodes(self.validation, self.new, config, self.recorder.tap(VALIDATION))
+            words = model.pair_head.description_weights
+            practice = practice_episodes(self.sources, config, self.recorder.tap("pretrain"), words)
+            validation = validation_episodes(self.validation, self.new, config, self.recorder.tap(VALIDATION), words)
             self.loop.fit(evidence_stage(model, practice, validation, config))
         with self._timed("pretrain", "Stage 1: the graph encoder"):
             model.node_head.requires_grad_(False)

@@ -51,11 +51,13 @@ class Episodes:
             self.nodes.append(maker.nodes(context, round_))
 
 
-def practice_episodes(sources: list[Source], config: Config, tap: Tap) -> Episodes:
+def practice_episodes(
+    sources: list[Source], config: Config, tap: Tap, words: dict[str, float] | None = None
+) -> Episodes:
     episodes = Episodes()
     for source in sources:
         graph = source.graph
-        maker = EpisodeMaker(graph, graph.negatives, source.vectors, config.encoder.layers)
+        maker = EpisodeMaker(graph, graph.negatives, source.vectors, config.encoder.layers, words)
         size = min(_LABELS_A_ROUND // max(len(graph.labels), 1), config.evidence.edges)
         for number in track(range(config.evidence.episodes), f"Computing features on {graph.name}"):
             seed = config.seed + number
@@ -93,10 +95,14 @@ def validation_rounds(graph: Graph, new: Array, seed: int) -> tuple[list[Round],
     return rounds, Round.of_labels(shown, asked, WHOLE)
 
 
-def validation_episodes(source: Source, new: Array, config: Config, tap: Tap) -> Episodes:
+def validation_episodes(
+    source: Source, new: Array, config: Config, tap: Tap, words: dict[str, float] | None = None
+) -> Episodes:
     graph = source.graph
     episodes = Episodes()
-    maker = EpisodeMaker(graph, graph.negatives[graph.negatives.split == VALID], source.vectors, config.encoder.layers)
+    maker = EpisodeMaker(
+        graph, graph.negatives[graph.negatives.split == VALID], source.vectors, config.encoder.layers, words
+    )
     rounds, labels = validation_rounds(graph, new, config.seed)
     for round_ in (*rounds, labels):
         episodes.add(maker, round_, config, config.seed, tap)

@@ -53,7 +53,11 @@ class NodeEpisode:
 class EpisodeMaker:
     """`known` holds every edge that a negative must avoid; `listed` the known-false edges that may be used."""
 
-    def __init__(self, known: Graph, listed: Edges, vectors: Vectors, depth: int) -> None:
+    def __init__(
+        self, known: Graph, listed: Edges, vectors: Vectors, depth: int, words: dict[str, float] | None = None
+    ) -> None:
+        """`words` are the pair head's `description_weights`, by default those of the shipped priors."""
+        self.words = words
         self.known = known
         self.listed = known.with_edges(listed)
         self.vectors = vectors
@@ -100,7 +104,9 @@ class EpisodeMaker:
         real[:, 1:] &= is_false(known, ends[..., 0], relation, ends[..., 1])[:, 1:]
 
         evidence = np.zeros((*real.shape, len(PAIR_FEATURES)), np.float32)
-        evidence[real] = PairFeatures(context.adjacency, self.vectors)(ends[real, 0], relation[real], ends[real, 1])
+        evidence[real] = PairFeatures(context.adjacency, self.vectors, self.words)(
+            ends[real, 0], relation[real], ends[real, 1]
+        )
         cutoff = np.nan_to_num(asked.time, nan=np.inf) if known.timed else np.full(len(asked), np.inf)
         around = context.sampler.sample(
             ends[:, :ENCODED_SLOTS].ravel(), np.repeat(cutoff, 2 * ENCODED_SLOTS), self.depth, self.vectors.nodes.white
