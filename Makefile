@@ -8,7 +8,7 @@ train: install
 	$(BIN)/accelerate launch recipes/train.py $(ARGS)
 
 test: install
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -26,7 +26,7 @@ def checked(encoder, tmp_path):
         asked = [
             asked.questions for each in Protocol(loaded.split, config).lines if each.name == line for asked in each.sets
         ]
-        headline = {each.task: each[found.in_headline(consumed, each)] for each in asked}
+        headline = {each.task.name: each[found.in_headline(consumed, each)] for each in asked}
         return {finding.name: finding for finding in found.findings}, headline, loaded.split.graph
 
     return run

@@ -49,7 +49,7 @@ def test_only_another_split_of_the_fitted_graph_blocks(record, encoder, tmp_path
 
 def test_a_relation_that_only_shares_a_name_passes(record, encoder):
     graph = plain_graph(communities(), text=["p0", *(f"film number {n}" for n in range(239))], label=["a", "b"] * 120)
-    for name, priors in (("wrote", record), ("directed_by", Recorder().finish())):
+    for name, priors in (("wrote", record), ("author", Recorder().finish())):
         assert name in set(priors.priors.edges["relation"])
         named = replace(graph, relations=(graph.relations[0].model_copy(update={"name": name}),))
         split = make_split(named, "none", 0)

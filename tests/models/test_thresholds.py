@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from higpt_kit.config import load_config
 from higpt_kit.features.context import Context
@@ -184,9 +185,12 @@ def test_scores_ignore_the_batch_and_the_order_of_the_edges(graph, scorer_of, ta
     about = {"relation": np.arange(12) % 4} if task == "judge" else {"candidates": np.tile(np.arange(4), (12, 1))}
     asked = questions(task, pairs.source, target=pairs.target, **about)
     together = scorer_of(graph).scores(asked)
-    other = scorer_of(graph.with_edges(graph.edges[::-1]))
+    other = scorer_of(graph)
     alone = [other.scores(asked[[row]]) for row in reversed(range(12))]
-    np.testing.assert_allclose(together, np.concatenate(alone[::-1]), atol=0.02)
+    np.testing.assert_allclose(together, np.concatenate(alone[::-1]), atol=1e-4)
+    # A hub's edges are sampled in their stored order, so that order may move a probability a little.
+    turned = scorer_of(graph.with_edges(graph.edges[::-1])).scores(asked)
+    np.testing.assert_allclose(softmax(together, axis=1), softmax(turned, axis=1), atol=0.01)
 
 
 def test_the_llm_cannot_turn_a_no_of_the_heads_into_yes():

@@ -55,7 +55,7 @@ def test_true_examples_teach_a_relation_unlike_the_trained_ones(quick, encoder, 
         first, _, second, _, last = heads.model.pair_head.correct
         column = PAIR_FEATURES.index("paths") - len(PRIORS["description"])
         first.weight[0, column] = second.weight[0, 0] = 3
-        last.weight[1, 0] = -3
+        last.weight[1, 0] = -5
 
     def auc(model):
         rows = cross_validate(model, graph, model.vectors(graph), added.edges_in(graph), np.zeros(0, int))

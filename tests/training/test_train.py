@@ -27,7 +27,7 @@ def test_the_run_folder(run, llm_path):
         path for path in run.rglob("*") if path.suffix in (".bin", ".pt", ".pkl") or path.name == workspace.WORK
     ]
     manifest = json.loads((run / "run.json").read_text())
-    assert manifest["format"] == 1 and manifest["text_model"]["revision"] and manifest["llm"]["name"] == str(llm_path)
+    assert manifest["format"] == 2 and manifest["text_model"]["revision"] and manifest["llm"]["name"] == str(llm_path)
     assert (
         PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(llm_path), run / "adapter")
         .peft_config["default"]
