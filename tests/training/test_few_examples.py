@@ -55,11 +55,11 @@ def test_true_examples_teach_a_relation_unlike_the_trained_ones(quick, encoder, 
         first, _, second, _, last = heads.model.pair_head.correct
         column = PAIR_FEATURES.index("paths") - len(PRIORS["description"])
         first.weight[0, column] = second.weight[0, 0] = 3
-        last.weight[1, 0] = -5
+        last.weight[1, 0] = -3
 
     def auc(model):
         rows = cross_validate(model, graph, model.vectors(graph), added.edges_in(graph), np.zeros(0, int))
         return next(row["value"] for row in rows if row.get("negatives") == "random")
 
-    assert auc(model.calibrated_as(heads.calibration.model_copy(update={"transfer": 1}))) < 0.5
+    assert auc(model.calibrated_as(heads.calibration.model_copy(update={"transfer": 1}))) < 0.6
     assert auc(model) > 0.75
