@@ -3,8 +3,9 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
+from higpt_kit.graph.property_paths import parse_path, steps_of
 from higpt_kit.graph.text import words
 from higpt_kit.yamlfile import Names, Strict, Text, as_list
 
@@ -21,6 +22,38 @@ def _check_slots(sentence: str) -> str:
 
 Sentence = Annotated[Text, AfterValidator(_check_slots)]
 Sentences = Annotated[tuple[Sentence, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
+
+
+def _check_path(path: str) -> str:
+    parse_path(path)
+    return path
+
+
+PathText = Annotated[Text, AfterValidator(_check_path)]
+
+
+class Rule(Strict):
+    """Which pairs a relation holds of, in terms of other relations. It never relates a node to itself."""
+
+    path: PathText | None = Field(default=None, description="A SPARQL property path that must link the pair.")
+    at_least: PositiveInt = Field(default=1, description="How many distinct paths must link the pair.")
+    unless: PathText | None = Field(default=None, description="A SPARQL property path that must not link the pair.")
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.path is None and (self.unless is None or self.at_least > 1):
+            raise ValueError("the rule lacks a `path`. Only `unless` can stand alone")
+        return self
+
+    @property
+    def uses(self) -> list[str]:
+        """The relations that it names."""
+        steps = [step for path in (self.path, self.unless) if path for step in steps_of(parse_path(path))]
+        return list(dict.fromkeys(step.relation for step in steps))
+
+
+def _bare_path(value: Any) -> Any:
+    return {"path": value} if isinstance(value, str) else value
 
 
 class Entry(Strict):
@@ -43,6 +76,9 @@ class Entry(Strict):
     contrast: Text | None = Field(default=None, description="What tells it from a similar relation.")
     implies: Sentences = Field(default=(), description="Sentences that follow from it. They are answers, never inputs.")
     fanout: NonNegativeInt | Literal["all"] | None = Field(default=None, description="Neighbours to sample under it.")
+    rule: Annotated[Rule | None, BeforeValidator(_bare_path, json_schema_input_type=str | Rule | None)] = Field(
+        default=None, description="Derives the relation from others, so that it needs no edges."
+    )
 
     @property
     def unfinished(self) -> bool:
