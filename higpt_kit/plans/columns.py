@@ -82,7 +82,8 @@ def period(text: str) -> tuple[float, float]:
     try:
         if re.fullmatch(r"\d{4}(-\d\d)?", text):
             unit = np.datetime64(text)
-            start, end = np.array([unit, unit + 1]).astype("datetime64[s]").astype(float)
+            length = np.timedelta64(1, "M" if "-" in text else "Y")
+            start, end = np.array([unit, unit + length]).astype("datetime64[s]").astype(float)
             return start, end
         start = parse_date(text)
     except ValueError, OverflowError:

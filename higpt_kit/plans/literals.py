@@ -9,15 +9,21 @@ from decimal import Decimal
 
 from higpt_kit.data.cells import parse_date
 
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_SMALL = {word: value for words in (_NUMBER_WORDS, "零一二三四五六七八九十") for value, word in enumerate(words)}
-_SMALL |= {"once": 1, "twice": 2, "两": 2}
+_UNITS = "zero one two three four five six seven eight nine".split()  # noqa: SIM905
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_HAN_UNITS = ["", *"一二三四五六七八九"]
+_ENGLISH = [*_UNITS, *_TEENS, *(f"{ten} {unit}".removesuffix(" zero") for ten in _TENS for unit in _UNITS)]
+_CHINESE = ["零", *_HAN_UNITS[1:], *(f"{ten}十{unit}" for ten in ("", *_HAN_UNITS[2:]) for unit in _HAN_UNITS)]
+_SMALL = {word: value for words in (_ENGLISH, _CHINESE) for value, word in enumerate(words)}
+_SMALL |= {word.replace(" ", "-"): value for word, value in _SMALL.items()} | {"once": 1, "twice": 2, "两": 2}
 _SCALES = {"hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {"百": 100, "千": 10**3, "万": 10**4, "百万": 10**6, "千万": 10**7, "亿": 10**8}
 _HAN_DIGITS = "零一二两三四五六七八九十百千万亿"
 _NUMBER = re.compile(
     rf"(?<![a-z\d.{_HAN_DIGITS}])(-?(?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d{{1,18}})(?:\.\d+)?(?!\d)"
-    rf"|(?:{'|'.join(_SMALL)})(?![a-z]))(?: ?({'|'.join(sorted(_SCALES, key=len, reverse=True))})(?![a-z]))?"
+    rf"|(?:{'|'.join(sorted(_SMALL, key=len, reverse=True))})(?![a-z]))"
+    rf"(?: ?({'|'.join(sorted(_SCALES, key=len, reverse=True))})(?![a-z]))?"
     rf"(?![{_HAN_DIGITS}])"
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -114,7 +114,9 @@ class Matcher:
         known = {self._words[at] for at in self._slips.get(_shortened(word), MAX_SPELLINGS)}
         return sorted(each for each in known if OSA.distance(word, each) == 1)[:MAX_SPELLINGS]
 
-    def _candidates(self, words: list[str], spellings: list[list[str]], spans: list[tuple[int, int]]) -> list[int]:
+    def _candidates(
+        self, words: list[str], spellings: list[list[str]], spans: list[tuple[int, int]], common: Collection[str]
+    ) -> list[int]:
         wholes = {"".join(words[first:last]) for first, last in spans}
         terms = _terms(words)
         terms.update(each for first, second in pairwise(words) for each in self._spellings(first + second))
@@ -123,6 +125,7 @@ class Matcher:
             for other in others:
                 terms |= _terms([*words[max(at - 1, 0) : at], other, *words[at + 1 : at + 2]])
                 wholes.update(before + other + after for before, after in around)
+        terms = {term for term in terms if term not in common}
         return sorted({*self._whole.get(wholes, MAX_CANDIDATES), *self._parts.get(terms, MAX_CANDIDATES)})
 
     def find(self, text: str, common: Collection[str] = ()) -> list[Match]:
@@ -131,12 +134,16 @@ class Matcher:
         words = [normalize(text[start:end]) for start, end in places]
         spans = [(a, b) for a in range(len(words)) for b in range(a + 1, min(a + MAX_WORDS, len(words)) + 1)]
         keys = ["".join(words[first:last]) for first, last in spans]
-        spellings = [self._spellings(word) for word in words]
+        spellings = [[] if word in common else self._spellings(word) for word in words]
+        readings: dict[str, list[int]] = {}
+        for place, (word, others) in enumerate(zip(words, spellings, strict=True)):
+            for each in [word, *(other for other in others if len(other) > ONE_SLIP)]:
+                readings.setdefault(each, []).append(place)
         matches = []
-        for at in self._candidates(words, spellings, spans):
+        for at in self._candidates(words, spellings, spans, common):
             own = self._spaced[at].split()
             found = [(*spans[span], score, True) for span, score in _wholes("".join(own), keys)]
-            parts = [(*part, False) for part in _parts(own, words, spellings)]
+            parts = [(*part, False) for part in _parts(own, words, readings)]
             taken = {place for first, last, *_ in found for place in range(first, last)}
             for first, last, score, whole in found + [part for part in parts if part[0] not in taken]:
                 start, end = places[first][0], places[last - 1][1]
@@ -160,17 +167,17 @@ def _wholes(name: str, keys: list[str]) -> Iterator[tuple[int, float]]:
             yield span, FOLDED * (1 - slips / letters)
 
 
-def _parts(own: list[str], words: list[str], spellings: list[list[str]]) -> Iterator[tuple[int, int, float]]:
-    """The runs of words that all belong to the name, in any order, with their scores."""
-    known = set(own)
-    meant = [
-        word if word in known else next((each for each in others if each in known and len(each) > ONE_SLIP), None)
-        for word, others in zip(words, spellings, strict=True)
-    ]
-    for belongs, group in groupby(range(len(words)), lambda at: meant[at] is not None):
-        run = list(group)
-        letters = sum(len(word or "") for word in {meant[at] for at in run})
-        if belongs and letters > 1:
+def _parts(own: list[str], words: list[str], readings: dict[str, list[int]]) -> Iterator[tuple[int, int, float]]:
+    """The runs of words that all belong to the name, in any order, with their scores.
+
+    `readings` gives the places in the text where a known word may be meant.
+    """
+    meant = {at: word for word in own for at in readings.get(word, ())}
+    meant |= {at: words[at] for at in meant if words[at] in own}
+    for _, group in groupby(enumerate(sorted(meant)), lambda item: item[1] - item[0]):
+        run = [at for _, at in group]
+        letters = sum(map(len, {meant[at] for at in run}))
+        if letters > 1:
             slips = sum(meant[at] != words[at] for at in run)
             score = PARTIAL * (1 + letters / sum(map(len, own))) * (1 - slips / letters)
             yield run[0], run[-1] + 1, score
