@@ -44,7 +44,7 @@ class Walker:
         self.max_cost = max_cost
         self.cost = cost
 
-    def charge(self, cost: int) -> None:
+    def charge(self, cost: int | np.integer) -> None:
         self.cost += int(cost)
         if self.cost > self.max_cost:
             raise CostError(
