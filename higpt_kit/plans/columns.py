@@ -17,7 +17,7 @@ from higpt_kit.arrays import Array
 from higpt_kit.data.cells import NULL_MARKERS, looks_like, parse_date, read_numbers, read_times
 from higpt_kit.data.tables import Table
 from higpt_kit.errors import InputError, suggest
-from higpt_kit.graph.context import label_times
+from higpt_kit.features.context import label_times
 from higpt_kit.graph.store import Graph
 from higpt_kit.plans.matching import normalize
 from higpt_kit.plans.syntax import Comparison, Constant, plain_number
