@@ -13,6 +13,7 @@ from higpt_kit.data.node_lists import Known
 from higpt_kit.errors import InputError
 from higpt_kit.extensions import name_of
 from higpt_kit.graph.relations import Entry
+from higpt_kit.graph.schema import check_rules
 from higpt_kit.graph.store import Graph
 from higpt_kit.inference.answering import Answerer
 from higpt_kit.runs.additions import Additions
@@ -26,12 +27,16 @@ Node = Known | Mapping[str, Any]  # or a new node: type, text and perhaps id and
 
 @dataclass(frozen=True)
 class Prediction:
-    answer: str | None
-    scores: dict[str, float]  # probabilities; for ranking, best first
+    answer: Any  # a string or None; for `ask`, a list of names, of values or of one number
+    scores: dict[str, float] = field(default_factory=dict)  # probabilities; for ranking, best first
     explanation: dict[str, Any] = field(default_factory=dict)
     basis: Basis = "predicted"  # what the answer rests on
     known: list[list[str]] = field(default_factory=list)  # in ranking, the ends that the graph already has
     paths: list[list[Step]] = field(default_factory=list)  # the edges that a derived answer follows from
+    nodes: list[list[str]] = field(default_factory=list)  # in ranking and `ask`, the types and ids of the answer
+    named: list[list[str]] = field(default_factory=list)  # in `ask`, the nodes that its names were taken to mean
+    confidence: float | None = None  # in `ask`
+    plan: str | None = None  # in `ask`
 
 
 _FIELDS = [each.name for each in fields(Prediction)]
@@ -109,8 +114,10 @@ class HiGPT:
         resolver, key = self._answerer.resolver, self.graph.nodes.key
         edges = [(key(resolver.node(source)), name, key(resolver.node(target))) for source, target in examples]
         added = Additions.model_validate({"relations": {name: entry}, "edges": edges})
+        graph = added.join(self.graph)
+        check_rules(graph)
         self._added += added
-        self._answerer = Answerer(self._answerer.model, added.join(self.graph), self._answerer.nodes)
+        self._answerer = Answerer(self._answerer.model, graph, self._answerer.nodes)
 
     def predict(
         self, questions: Iterable[Mapping[str, Any]], *, explain: bool = False, blind: bool = False
@@ -124,6 +131,10 @@ class HiGPT:
         if error := next((answer["error"] for answer in answers if "error" in answer), None):
             raise InputError(error)
         return [Prediction(**{name: answer[name] for name in _FIELDS if name in answer}) for answer in answers]
+
+    def ask(self, question: str | None = None, *, plan: str | None = None) -> Prediction:
+        """A question in words; or a plan, such as the corrected one of an earlier answer."""
+        return self.predict([{"task": "ask", "question": question, "plan": plan}])[0]
 
     def classify(
         self, node: Node, candidates: Sequence[str] | None = None, *, explain: bool = False, blind: bool = False

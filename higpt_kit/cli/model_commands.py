@@ -1,10 +1,12 @@
 """The commands that train or use a model. Each imports what it needs as it goes, so that bad input fails fast."""
 
+import json
 import sys
 from argparse import Namespace
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +28,35 @@ def _open_run(args: Namespace) -> Run:
         if name in ("graph", "relations"):
             setattr(args, name, value)
     return Run.open(args.run, args.settings)
+
+
+def run_ask(args: Namespace) -> int:
+    if args.question is not None and args.plan:
+        raise InputError("Give a question or --plan, and not both.")
+    from higpt_kit.data.folder import load_graph
+    from higpt_kit.inference.in_words import Asker
+
+    graph = load_graph(args.graph, args.relations)
+    if args.run not in (None, "base"):
+        from higpt_kit.runs.run_folder import Run
+
+        graph = Run.open(args.run).manifest.additions.join(graph)
+    asker = Asker(graph)
+    for_people = partial(show.answer, graph.nodes)
+    if args.question is not None or args.plan:
+        show.result(asker.ask(args.question, plan=args.plan), for_people, args.json)
+        return 0
+    if sys.stdin.isatty():
+        log.info("Type one question a line. Ctrl-D ends.")
+    status = 0
+    for place, line in _numbered("-"):
+        try:
+            show.result(asker.ask(line.decode(errors="replace")), for_people, args.json)
+        except InputError as error:
+            status = 2
+            show.result({"error": f"{place}: {error}"}, lambda row: log.error("higpt: %s", row["error"]), args.json)
+        sys.stdout.flush()
+    return status
 
 
 def run_train(args: Namespace) -> None:
@@ -95,6 +126,14 @@ def _numbered(name: str) -> Iterator[tuple[str, bytes]]:
                 yield f"{name}, line {number}", line
 
 
+def _one_cell(answer: dict[str, Any]) -> dict[str, Any]:
+    """For a table, the list that answers a question in words becomes one cell, with its confidence as its score."""
+    if "confidence" not in answer:
+        return answer
+    cell = json.dumps(answer["answer"], ensure_ascii=False)
+    return answer | {"answer": cell, "scores": {cell: answer["confidence"]}, "explanation": {"plan": answer["plan"]}}
+
+
 def run_predict(args: Namespace) -> int:
     if args.questions not in (None, "-") and not Path(args.questions).exists():
         raise InputError(f"{args.questions}: no such file. Check the path.")
@@ -115,7 +154,7 @@ def run_predict(args: Namespace) -> int:
     questions = _numbered(args.questions) if args.questions else questions_on_type(graph, args.nodes, args.candidates)
     answers = map(noted, Answerer(load_model(run), graph).answer(questions, args.engine, args.explain, args.blind))
     if args.out:
-        write_answers(args.out, answers)
+        write_answers(args.out, answers if args.out.suffix.lower() == ".jsonl" else map(_one_cell, answers))
     else:
         show.lines(answers)
     if errors:

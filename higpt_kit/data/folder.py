@@ -17,6 +17,7 @@ from higpt_kit.data import cells
 from higpt_kit.data.tables import SUFFIXES, Table, find_table, read_table
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.graph.relations import MAX_RELATIONS, UNFINISHED, Relation, RelationTable
+from higpt_kit.graph.schema import RuleError, check_rules
 from higpt_kit.graph.store import Edges, Graph, Label, Nodes
 from higpt_kit.graph.text import are_titles, clean, words
 from higpt_kit.mapped import digest_of, mapped
@@ -127,6 +128,10 @@ def assemble(
         day_first = None
     timed = np.nanmin(edges.time, initial=np.inf) < np.nanmax(edges.time, initial=-np.inf)
     whole = replace(bare, nodes=nodes, edges=edges, timed=bool(timed), dates=dates, day_first=day_first)
+    try:
+        check_rules(whole)
+    except RuleError as error:
+        raise InputError(f"{document.where('relations', error.relation, 'rule')}: {error}") from None
     if false is None:
         return whole
     negatives = _read_edges(false, cells.read_times(false, day_first=day_first), node_table, bare, None)

@@ -32,17 +32,18 @@ class Split:
 
     @cached_property
     def side(self) -> Array:
-        """[relations]: TRAIN, VALID or TEST."""
+        """[relations]: TRAIN, VALID or TEST. One with a rule is VALID, and so neither trained on nor tested."""
         sides = dict.fromkeys(self.held_out.valid, VALID) | dict.fromkeys(self.held_out.test, TEST)
-        return np.array([sides.get(name, TRAIN) for name in self.graph.relation_index])
+        return np.where(_ruled(self.graph), VALID, [sides.get(name, TRAIN) for name in self.graph.relation_index])
 
     def view(self, upto: int) -> Graph:
         """A graph from which every later split is gone: its relations, descriptions, edges and labels.
 
         `view(TRAIN)` is what training receives, and `view(VALID)` what chooses and calibrates the model.
         """
-        hidden = list(compress(self.graph.relation_index, self.side > upto))
-        graph = only_relations(self.graph.map_edges(lambda edges: edges[edges.split <= upto]), self.side <= upto)
+        kept = (self.side <= upto) & ~_ruled(self.graph)
+        hidden = list(compress(self.graph.relation_index, ~kept))
+        graph = only_relations(self.graph.map_edges(lambda edges: edges[edges.split <= upto]), kept)
         known = (graph.label >= 0) & (graph.label_split <= upto)
         used = np.unique(graph.label[known])
         relations = tuple(_unname(relation, hidden) for relation in graph.relations)
@@ -68,6 +69,17 @@ def only_relations(graph: Graph, kept: Array) -> Graph:
     return replace(graph, relations=tuple(compress(graph.relations, kept)))
 
 
+def unmarked(graph: Graph) -> Graph:
+    """What users' questions see: the graph less the edges and labels that are marked valid or test."""
+    shown = graph.with_edges(graph.edges[~np.isin(graph.edges.split, (VALID, TEST))])
+    return shown.with_labels(~np.isin(graph.label_split, (VALID, TEST)))
+
+
+def _ruled(graph: Graph) -> Array:
+    """[relations]: which have a rule."""
+    return np.array([relation.rule is not None for relation in graph.relations], bool)
+
+
 def names_any(text: str | None, names: list[str]) -> list[str]:
     """The relation names that a text mentions."""
     folded = fold(text or "")
@@ -82,6 +94,10 @@ def _unname(relation: Relation, hidden: list[str]) -> Relation:
 
 
 def make_split(graph: Graph, holdout: HeldOut | Literal["auto", "none"], seed: int) -> Split:
+    """A relation with a rule keeps its place in the table, but loses its edges and is in no view."""
+    ruled = _ruled(graph)
+    if ruled.any():
+        graph = graph.map_edges(lambda edges: edges[~ruled[edges.relation]])
     notes: tuple[str, ...] = ()
     if isinstance(holdout, HeldOut):
         for name in (*holdout.valid, *holdout.test):
@@ -93,10 +109,14 @@ def make_split(graph: Graph, holdout: HeldOut | Literal["auto", "none"], seed: i
     elif graph.held_out is not None:
         held_out = graph.held_out
     else:
-        held_out, notes = _choose_relations(graph, seed)
+        held_out, notes = _choose_relations(only_relations(graph, ~ruled), seed)
     label_split = split_labels(graph, graph.label >= 0, seed)
     graph = replace(graph.map_edges(lambda edges: split_edges(graph, edges, seed)), label_split=label_split)
-    return Split(graph, _with_untrainable(graph, held_out), notes)
+    if ruled.any():
+        names = ", ".join(compress(graph.relation_index, ruled))
+        notes += (f"Answered by rule, and so neither trained on nor measured: {names}.",)
+    learnt = set(compress(graph.relation_index, ~ruled))
+    return Split(graph, _with_untrainable(graph, held_out).among(learnt), notes)
 
 
 def split_labels(graph: Graph, labelled: Array, seed: int) -> Array:

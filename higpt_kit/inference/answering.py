@@ -11,8 +11,10 @@ from higpt_kit.arrays import Array, Row
 from higpt_kit.errors import InputError, suggest
 from higpt_kit.features.context import Context
 from higpt_kit.features.vectors import NodeVectors, Vectors
-from higpt_kit.graph.store import TEST, VALID, Graph
-from higpt_kit.inference.asking import Given, Resolved, Resolver, parse_question, stacked
+from higpt_kit.graph.splits import unmarked
+from higpt_kit.graph.store import Graph
+from higpt_kit.inference.asking import ASK, Given, InWords, Question, Resolved, Resolver, parse_question, stacked
+from higpt_kit.inference.in_words import Asker
 from higpt_kit.inference.inline import InlineNode, with_inline_nodes
 from higpt_kit.instructions.chat import MARKS
 from higpt_kit.models.explain import explain
@@ -20,6 +22,7 @@ from higpt_kit.models.model import Model
 from higpt_kit.tasks.hiding import Hider
 from higpt_kit.tasks.predictor import Predictor
 from higpt_kit.tasks.questions import Questions
+from higpt_kit.tasks.ruled import has_rule
 
 _BATCH = 20_000  # questions held at once; or one a node, as each batch may cost several passes over the graph
 _EXACT_WORK = 4_000_000  # nodes and edges, over all the contexts that a graph may need, before answers share folds
@@ -63,9 +66,11 @@ class Answerer:
     @cached_property
     def hider(self) -> Hider:
         graph = self.known
-        shown = graph.with_edges(graph.edges[~np.isin(graph.edges.split, (VALID, TEST))])
-        shown = shown.with_labels(~np.isin(graph.label_split, (VALID, TEST)))
-        return Hider(shown, graph, contexts=_EXACT_WORK // (len(graph.nodes) + len(graph.edges) + 1))
+        return Hider(unmarked(graph), graph, contexts=_EXACT_WORK // (len(graph.nodes) + len(graph.edges) + 1))
+
+    @cached_property
+    def asker(self) -> Asker:
+        return Asker(self.known)
 
     @cached_property
     def context(self) -> Context:
@@ -87,11 +92,17 @@ class Answerer:
             batch = chain([first], islice(questions, max(_BATCH, len(self.known.nodes)) - 1))
             answers: dict[int, Row] = {}
             groups: dict[tuple, dict[int, Resolved]] = {}
+            places = []
             for index, (place, given) in enumerate(batch):
+                places.append(place)
                 try:
-                    each = self._resolve(given)
+                    question = parse_question(given)
+                    if isinstance(question, InWords):
+                        answers[index] = self._ask(question)
+                        continue
+                    each = self._resolve(question)
                 except InputError as error:
-                    answers[index] = {"error": f"{place}: {error}"}
+                    answers[index] = {"error": str(error)}
                     continue
                 # Questions share a graph only if they add the same to it. New nodes to classify add nothing.
                 added = bool(each.new_nodes) if each.task.answer_kind == "label" else each.new_nodes
@@ -99,10 +110,17 @@ class Answerer:
             for group in groups.values():
                 numbers = list(group)
                 answers |= {numbers[row]: answer for row, answer in self._group(list(group.values()), options)}
-            yield from (answers.pop(index) for index in range(len(answers)))
+            for index, place in enumerate(places):
+                answer = answers.pop(index)
+                yield {"error": f"{place}: {answer['error']}"} if "error" in answer else answer
 
-    def _resolve(self, given: Given) -> Resolved:
-        each = self.resolver(parse_question(given))
+    def _ask(self, question: InWords) -> Row:
+        time = self.resolver.time(question.time)
+        answer = self.asker.ask(question.question, plan=question.plan, cutoff=np.inf if np.isnan(time) else time)
+        return answer | {"about": {"task": ASK}}
+
+    def _resolve(self, question: Question) -> Resolved:
+        each = self.resolver(question)
         for node in each.new_nodes:
             self.model.encoder.require_readable([node.text])
         self.model.encoder.require_readable([label.words for label in each.candidates.new_labels])
@@ -142,11 +160,11 @@ class Answerer:
         facts = {} if options.blind else asked.task.facts(self.hider, asked)
         settled = asked[np.array(list(facts), int)]
         if facts:
-            logits = np.where([fact.holds for fact in facts.values()], 0.0, -np.inf)
-            for (row, fact), (_, answer) in zip(
-                facts.items(), asked.task.answers(self.known, settled, logits), strict=True
-            ):
-                answer |= {"basis": fact.basis, "about": _about(self.known, asked, row)}
+            told = asked.task.settled(self.known, settled, list(facts.values()))
+            for (row, fact), answer in zip(facts.items(), told, strict=True):
+                basis = "none" if answer["answer"] is None else fact.basis
+                answer |= {"basis": basis, "about": _about(self.known, asked, row)}
+                answer |= {"error": fact.error} if fact.error else {}
                 answer |= {"paths": fact.paths} if fact.paths else {}
                 yield row, answer | ({"explanation": _NO_EXPLANATION} if options.explained else {})
         rest = np.setdiff1d(np.arange(len(asked)), list(facts))
@@ -159,6 +177,8 @@ class Answerer:
             raise InputError(
                 f"The engine {options.predictor.name} can't answer these {task.name} questions. Choose another."
             )
+        if task.answer_kind == "relation" and not options.blind:  # a rule that held would have been the answer
+            scores = np.where(has_rule(graph)[asked.candidates], -np.inf, np.asarray(scores))
         relations, labels = heads.trained_on(context)
         if task.reads_graph:
             relations = relations | (context.past.edge_counts > 0)

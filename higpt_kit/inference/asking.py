@@ -29,6 +29,7 @@ from higpt_kit.tasks.task import Task
 from higpt_kit.tasks.vocabulary import Candidates, Vocabulary
 
 MAX_CANDIDATES = 10_000
+ASK = "ask"
 
 Name = Annotated[str, Field(min_length=1)]
 Known = Name | tuple[Name, Name]
@@ -87,12 +88,24 @@ class Question(BaseModel):
         return given
 
 
+class InWords(Question):
+    """The task `ask`. To other tasks, these keys are the user's own."""
+
+    question: str | None = None
+    plan: str | None = None
+
+
 def parse_question(given: Given) -> Question:
+    question = _parse(given, Question)
+    return _parse(given, InWords) if question.task == ASK else question
+
+
+def _parse(given: Given, kind: type[Question]) -> Question:
     try:
-        return Question.model_validate(given) if isinstance(given, dict) else Question.model_validate_json(given)
+        return kind.model_validate(given) if isinstance(given, dict) else kind.model_validate_json(given)
     except ValidationError as error:
         first = error.errors()[0]
-        field = "".join(f"{part}: " for part in first["loc"] if part in (*Question.model_fields, *NewNode.model_fields))
+        field = "".join(f"{part}: " for part in first["loc"] if part in (*kind.model_fields, *NewNode.model_fields))
         raise InputError(field + first["msg"].removeprefix("Value error, ")) from None
 
 
@@ -137,7 +150,7 @@ class Resolver:
     def node(self, given: Known | None) -> int:
         return -1 if given is None else find_node(self._graph.nodes, given, self._graph.name)
 
-    def _time(self, given: str | None) -> float:
+    def time(self, given: str | None) -> float:
         graph = self._graph
         if given is None or not (graph.timed or graph.nodes.label_time is not None):
             return np.nan
@@ -149,7 +162,7 @@ class Resolver:
 
     def __call__(self, question: Question) -> Resolved:
         if (task := self._tasks.get(question.task)) is None:
-            raise InputError(f"task {question.task!r} is none of {', '.join(self._tasks)}.")
+            raise InputError(f"task {question.task!r} is none of {', '.join([*self._tasks, ASK])}.")
         if missing := [key for key in task.needs if getattr(question, key) is None]:
             raise InputError(f"a {task.name} question needs {' and '.join(missing)}")
         nodes = self._graph.nodes
@@ -163,7 +176,7 @@ class Resolver:
         )
         found = task.candidates(self._vocabulary, types, list(dict.fromkeys(question.candidates or ())))
         candidates = replace(found, indices=list(dict.fromkeys(found.indices)))
-        return Resolved(task, source, relation, target, candidates, self._time(question.time), question.top, new_nodes)
+        return Resolved(task, source, relation, target, candidates, self.time(question.time), question.top, new_nodes)
 
 
 def stacked(same_task: Sequence[Resolved]) -> Questions:

@@ -6,10 +6,10 @@ import numpy as np
 
 from higpt_kit.arrays import Array, stable_order
 from higpt_kit.errors import InputError
+from higpt_kit.graph.schema import Schema
 from higpt_kit.graph.store import Graph
 from higpt_kit.plans.columns import Column, read_columns
 from higpt_kit.plans.matching import Matcher
-from higpt_kit.plans.schema import Schema
 from higpt_kit.plans.syntax import Named
 
 

@@ -78,6 +78,7 @@ class Linker:
             self._values.append(("label", label.name))
         self._value_names = Matcher(spelt)
         schema = [*graph.nodes.types, *graph.relation_index, *index.columns]
+        schema += [role for each in graph.relations for role in (each.source_role, each.target_role) if role]
         own = {word for name in schema for word in words_in(words(name))}
         self.common = FUNCTION_WORDS | own | {f"{word}s" for word in own}
 

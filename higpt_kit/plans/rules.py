@@ -10,21 +10,13 @@ import numpy as np
 from higpt_kit.arrays import Array, generator, groups_of
 from higpt_kit.graph.property_paths import Step
 from higpt_kit.graph.relations import Relation
+from higpt_kit.graph.schema import Schema
 from higpt_kit.graph.store import Graph
 from higpt_kit.plans.index import PlanIndex
-from higpt_kit.plans.schema import Schema
 from higpt_kit.plans.walker import MAX_COST, CostError, Walker, Witness
 
 MAX_PATHS = 3
 _SOURCES_AT_ONCE = 16
-
-
-def check_rules(graph: Graph) -> None:
-    """Raises a `RuleError` for a cycle, an unknown name, or steps whose types can't meet."""
-    schema = Schema(graph)
-    for relation in graph.relations:
-        if relation.rule:
-            schema.ends(relation.name)
 
 
 def rule_end_types(graph: Graph, name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

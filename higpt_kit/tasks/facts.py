@@ -16,9 +16,10 @@ Step = dict[str, Any]  # an edge: its source, relation and target
 
 @dataclass(frozen=True, eq=False)
 class Fact:
-    holds: Array  # [places]: which candidates are true
+    holds: Array  # [places]: which candidates are true; or, where the answer is a node, the nodes that are
     basis: Basis = "fact"
     paths: list[list[Step]] = field(default_factory=list)
+    error: str = ""  # why a rule could not be run
 
 
 def _inverses(graph: Graph) -> Array:

@@ -12,6 +12,7 @@ from higpt_kit.arrays import Array, expand, find, groups_of, stable_order, unifo
 from higpt_kit.features.context import label_times
 from higpt_kit.graph.duplicates import twins
 from higpt_kit.graph.store import Edges, Graph
+from higpt_kit.plans.index import PlanIndex
 from higpt_kit.tasks.questions import Questions
 
 MIN_FOLDS = 16
@@ -41,6 +42,11 @@ class Hider:
     @cached_property
     def twins(self) -> Array:
         return twins(self.known)
+
+    @cached_property
+    def index(self) -> PlanIndex:
+        """For running rules."""
+        return PlanIndex(self.graph)
 
     def between(self, source: Array, target: Array) -> tuple[Array, Array]:
         """(question, edge) for each edge between a question's ends, either way."""

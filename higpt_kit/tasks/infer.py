@@ -16,6 +16,7 @@ from higpt_kit.tasks.predictor import Predictor
 from higpt_kit.tasks.question_sets import HeldOutSample, QuestionSet
 from higpt_kit.tasks.questions import Questions, Sample, dated, distractors, packed
 from higpt_kit.tasks.rows import INFER, NEVER, OTHER_RELATIONS, PairRows
+from higpt_kit.tasks.ruled import inferred_by_rules
 from higpt_kit.tasks.task import Task, relation_values
 from higpt_kit.tasks.vocabulary import Candidates, Vocabulary
 
@@ -66,7 +67,7 @@ class Infer(Task):
         return questions.candidates
 
     def facts(self, hider: Hider, questions: Questions) -> dict[int, Fact]:
-        return edge_facts(hider, questions, questions.candidates)
+        return inferred_by_rules(hider, questions) | edge_facts(hider, questions, questions.candidates)
 
     def logits(self, predictor: Predictor, context: Context, questions: Questions) -> Array | None:
         return predictor.score_relations(context, questions)

@@ -20,6 +20,7 @@ from higpt_kit.tasks.predictor import Predictor
 from higpt_kit.tasks.question_sets import HeldOutSample, QuestionSet, relation_names
 from higpt_kit.tasks.questions import Questions, Sample, dated
 from higpt_kit.tasks.rows import JUDGE, LINKED, LISTED, OTHER_RELATIONS, REPLACED, REVERSED, SLOTS, PairRows
+from higpt_kit.tasks.ruled import judged_by_rules
 from higpt_kit.tasks.task import Task
 
 TRUE = ""  # the kind of a question that is no negative
@@ -119,9 +120,8 @@ class Judge(Task):
         false = graph.with_edges(graph.negatives[~np.isin(graph.negatives.split, (VALID, TEST))])
         listed = false.holds(questions.source, questions.relation, questions.target) & np.isposinf(questions.cutoff)
         denied = dict.fromkeys(np.flatnonzero(listed).tolist(), Fact(np.array([False, True])))
-        return denied | edge_facts(
-            hider, questions, np.stack([questions.relation, np.full(len(questions), -1)], axis=1)
-        )
+        stated = edge_facts(hider, questions, np.stack([questions.relation, np.full(len(questions), -1)], axis=1))
+        return judged_by_rules(hider, questions) | denied | stated
 
     def logits(self, predictor: Predictor, context: Context, questions: Questions) -> Array | None:
         odds = predictor.score_triples(context, questions.triples())

@@ -12,13 +12,14 @@ from higpt_kit.arrays import Array, Row, fair_shares, rank_in_group
 from higpt_kit.errors import InputError
 from higpt_kit.features.context import Context
 from higpt_kit.graph.store import TEST, TRAIN, Edges, Graph
-from higpt_kit.tasks.facts import known_ends
-from higpt_kit.tasks.hiding import EndFolds
+from higpt_kit.tasks.facts import Fact, known_ends
+from higpt_kit.tasks.hiding import EndFolds, Hider
 from higpt_kit.tasks.metrics import Metric, found_in_top, hits, mean, rank_range, reciprocal_rank, weighted_mean
 from higpt_kit.tasks.predictor import Predictor, Scores
 from higpt_kit.tasks.question_sets import HeldOutSample, QuestionSet, with_opposites
 from higpt_kit.tasks.questions import Questions, dated
 from higpt_kit.tasks.rows import NEVER, RANK_SOURCE, REPLACED, PairRows
+from higpt_kit.tasks.ruled import ranked_by_rules
 from higpt_kit.tasks.task import Task
 from higpt_kit.tasks.vocabulary import Candidates, Vocabulary
 
@@ -90,6 +91,14 @@ class Rank(Task):
 
     def edges(self, questions: Questions) -> Edges:
         return questions.completed_by(questions.answer)
+
+    def facts(self, hider: Hider, questions: Questions) -> dict[int, Fact]:
+        return ranked_by_rules(hider, questions, TOP)
+
+    def settled(self, graph: Graph, questions: Questions, facts: list[Fact]) -> Iterator[Row]:
+        every = np.arange(len(graph.nodes))
+        logits = (np.where(np.isin(every, fact.holds), 0.0, -np.inf) for fact in facts)
+        return (answer for _, answer in self.answers(graph, questions, logits))
 
     def logits(self, predictor: Predictor, context: Context, questions: Questions) -> Scores | None:
         return predictor.score_ends(context, questions)

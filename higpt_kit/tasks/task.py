@@ -80,6 +80,13 @@ class Task:
         """By position, the answers that the graph itself holds."""
         return {}
 
+    def settled(self, graph: Graph, questions: Questions, facts: list[Fact]) -> Iterator[Row]:
+        """What a user is told of each question that has a fact."""
+        holds = np.array([fact.holds for fact in facts])
+        logits = np.where(holds | ~holds.any(axis=1, keepdims=True), 0.0, -np.inf)
+        for own, (_, answer) in zip(holds, self.answers(graph, questions, logits), strict=True):
+            yield answer if own.any() else {"answer": None, "scores": dict.fromkeys(answer["scores"], 0.0)}
+
     # Scores
 
     def logits(self, predictor: Predictor, context: Context, questions: Questions) -> Scores | None:

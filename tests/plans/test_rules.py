@@ -5,10 +5,10 @@ import pytest
 
 from higpt_kit.errors import InputError
 from higpt_kit.graph.relations import Relation, RelationTable
+from higpt_kit.graph.schema import RuleError, check_rules
 from higpt_kit.plans.executor import run_plan
 from higpt_kit.plans.index import PlanIndex
-from higpt_kit.plans.rules import check_rules, rule_end_types, rule_ends, rule_paths, sample_pairs, with_rule
-from higpt_kit.plans.schema import RuleError
+from higpt_kit.plans.rules import rule_end_types, rule_ends, rule_paths, sample_pairs, with_rule
 from higpt_kit.yamlfile import dump_yaml, parse_yaml
 from tests.plans.graphs import office
 

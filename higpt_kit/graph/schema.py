@@ -168,3 +168,11 @@ class Schema:
                 except RuleError:
                     ends[:, index] = False
         return ends
+
+
+def check_rules(graph: Graph) -> None:
+    """Raises a `RuleError` for a cycle, an unknown name, or steps whose types can't meet."""
+    schema = Schema(graph)
+    for relation in graph.relations:
+        if relation.rule:
+            schema.ends(relation.name)

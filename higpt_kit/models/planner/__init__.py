@@ -1,0 +1,1 @@
+"""The LLM that reads a question into a plan."""

@@ -1,0 +1,1 @@
+"""The questions that the shipped planner learns from, and its training."""
