@@ -51,8 +51,8 @@ class Parser(ArgumentParser):
 
 def _model_commands(higpt: Parser) -> None:
     sub = higpt.command("ask", "Answer a question in words, on any graph and with no training.")
-    sub.takes("graph --relations --json", example='my_graph "Who reports to Ana?"')
-    sub.add("question QUESTION", "default: each line of standard input", nargs="?")
+    sub.takes("graph --relations --json", example="my_graph --json")
+    sub.add("question QUESTION", 'such as "Who reports to Ana?" (default: each line of standard input)', nargs="?")
     sub.add("--plan PLAN", "run this plan in place of a question")
     sub.add("--run RUN", "a run folder, whose added relations and examples join the graph (default: base)")
 
