@@ -93,9 +93,10 @@ def _mistakes(graph: Graph, predictions: Predictions) -> list[dict[str, Any]]:
 def _map(split: Split, descriptions: Array) -> list[dict[str, Any]]:
     """The two main directions of the descriptions, scaled to the unit square.
 
-    Held-out and frequent relations go first.
+    Held-out and frequent relations go first. One with a rule is on no side, and is left out.
     """
-    order = np.lexsort((-split.graph.edge_counts, -split.side))[:_MAPPED]
+    ranked = np.lexsort((-split.graph.edge_counts, -split.side))
+    order = [index for index in ranked if split.graph.relations[index].rule is None][:_MAPPED]
     left, spread, _ = np.linalg.svd(descriptions[order] - descriptions[order].mean(axis=0), full_matrices=False)
     points = np.pad(left * spread, ((0, 0), (0, 2)))[:, :2]
     points = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)

@@ -145,8 +145,10 @@ class GraphPredictor(Predictor):
             )
             features = context.cached(pair_features, self.model)(some.source, some.relation, some.target)
             found = self.pair_head(tensor(features, model), familiar).cpu()
-            if gate.any():
-                found[gate > 0] += torch.as_tensor(gate[gate > 0, None]) * self._correction(context, some[gate > 0])
+            gated = np.flatnonzero(gate > 0)
+            if len(gated):
+                correction = torch.as_tensor(gate[gated, None]) * self._correction(context, some[gated])
+                found.index_add_(0, torch.as_tensor(gated), correction.to(found.dtype))
             chosen = (
                 with_ranks(found, torch.as_tensor(weight), torch.as_tensor(centre))
                 if output == JUDGE

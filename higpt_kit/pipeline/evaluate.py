@@ -124,12 +124,14 @@ class Evaluation:
         checked = time.monotonic()
         split = self.protocol.split
         if self.only is not None and not self.protocol.lines:
-            why = (
-                "it chose this run's checkpoints"
-                if split.side[self.only] == VALID
-                else f"it has too few edges to ask about ({MIN_EDGES} for a new one)"
-            )
-            raise InputError(f"--relation: {split.graph.relations[self.only].name} can't be measured, as {why}.")
+            relation = split.graph.relations[self.only]
+            if relation.rule is not None:
+                why = "its rule answers it"
+            elif split.side[self.only] == VALID:
+                why = "it chose this run's checkpoints"
+            else:
+                why = f"it has too few edges to ask about ({MIN_EDGES} for a new one)"
+            raise InputError(f"--relation: {relation.name} can't be measured, as {why}.")
         log.info("Evaluating")
         vectors = self.model.vectors(split.graph)
         predicted = predict_lines(self.model, vectors, self.protocol.lines, partial(found.in_headline, self.consumed))

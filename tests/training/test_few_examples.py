@@ -6,13 +6,10 @@ import torch
 
 from higpt_kit import from_frames, save_graph
 from higpt_kit.config import load_config
-from higpt_kit.evaluation.cross_validation import cross_validate
 from higpt_kit.features.pairs import PAIR_FEATURES
-from higpt_kit.features.priors import PRIORS
-from higpt_kit.graph.relations import Entry
 from higpt_kit.pipeline.job import load_data
 from higpt_kit.pipeline.train import train_graph_side
-from higpt_kit.runs.additions import Additions
+from higpt_kit.tasks.rows import INFER
 from tests.helpers import TOPICS
 
 
@@ -32,34 +29,19 @@ def shop():
     return from_frames(pd.DataFrame(nodes), pd.DataFrame(edges, columns=columns), table)
 
 
-def test_true_examples_teach_a_relation_unlike_the_trained_ones(quick, encoder, tmp_path):
+def test_quirks_of_three_trained_relations_barely_reach_a_new_one(quick, encoder, tmp_path):
     save_graph(shop(), tmp_path / "shop")
-    config = load_config(
-        None,
-        [
-            *quick,
-            f"graph={tmp_path / 'shop'}",
-        ],
-    )
+    config = load_config(None, [*quick, f"graph={tmp_path / 'shop'}"])
     data = load_data(config)
-    model = train_graph_side(config, data, encoder)
-    added = Additions(
-        relations={
-            "goes_with": Entry(description="Served together.", symmetric=True, source="product", target="product")
-        },
-        edges=[(("product", str(6 * k)), "goes_with", ("product", str(6 * ((k + 4) % 15)))) for k in range(15)],
-    )
-    graph = added.join(data.split.graph)
-    heads = model.heads
-    with torch.no_grad():  # as longer training makes it: a common neighbour speaks against a pair
-        first, _, second, _, last = heads.model.pair_head.correct
-        column = PAIR_FEATURES.index("paths") - len(PRIORS["description"])
-        first.weight[0, column] = second.weight[0, 0] = 3
-        last.weight[1, 0] = -3
+    heads = train_graph_side(config, data, encoder).heads
+    features = torch.zeros(2, len(PAIR_FEATURES))
+    features[:, PAIR_FEATURES.index("log_edges")] = np.log1p(300)
+    familiar = np.array([True, False])
 
-    def auc(model):
-        rows = cross_validate(model, graph, model.vectors(graph), added.edges_in(graph), np.zeros(0, int))
-        return next(row["value"] for row in rows if row.get("negatives") == "random")
+    with torch.no_grad():
+        before = heads.pair_head(features, familiar)[:, INFER]
+        heads.model.pair_head.correct[-1].bias[0] -= 10
+        trained, new = (before - heads.pair_head(features, familiar)[:, INFER]).tolist()
 
-    assert auc(model.calibrated_as(heads.calibration.model_copy(update={"transfer": 1}))) < 0.6
-    assert auc(model) > 0.75
+    assert trained > 5
+    assert 0 < new < trained / 20
