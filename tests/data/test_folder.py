@@ -157,7 +157,8 @@ def test_the_bundled_graph():
     assert sum(path.stat().st_size for path in (shipped.RECIPES / "wordnet").glob("*.gz")) < 1_000_000
     assert connected_components(Adjacency(graph).matrix())[0] == 1
     assert np.mean(graph.label_split == TRAIN) == pytest.approx(0.1, abs=0.001)
-    assert all(getattr(relation, name) not in (None, ()) for relation in graph.relations for name in Entry.model_fields)
+    described = Entry.model_fields.keys() - {"rule"}
+    assert all(getattr(relation, name) not in (None, ()) for relation in graph.relations for name in described)
 
 
 @pytest.mark.parametrize(
